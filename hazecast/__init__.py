@@ -1,0 +1,7 @@
+"""What the trainer, the exporter and the edge agent share."""
+
+import os
+
+# Both libraries report usage unless these are set before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

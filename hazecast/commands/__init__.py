@@ -1,0 +1,1 @@
+"""The commands that belong to no one program. Each imports its work only when it runs."""

@@ -1,0 +1,65 @@
+"""Hourly readings of a network, on a regular UTC grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hazecast.arrays import Flags, Floats
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`values[h, s, v]` is variable `v` at station `s` in hour `start + h`: float32, NaN in gaps."""
+
+    stations: tuple[str, ...]
+    variables: tuple[str, ...]
+    start: int
+    values: Floats
+
+    @property
+    def end(self) -> int:
+        """The hour after the last one."""
+        return self.start + len(self.values)
+
+    @property
+    def mask(self) -> Flags:
+        """True where there is a reading."""
+        return ~np.isnan(self.values)
+
+    def series(self, variable: str) -> Floats:
+        """One variable as [hour, station]."""
+        return self.values[:, :, self.variables.index(variable)]
+
+    def between(self, start: int, end: int) -> "Grid":
+        """The hours from `start` up to `end`. Those outside this grid are gaps."""
+        if self.start <= start <= end <= self.end:
+            values = self.values[start - self.start : end - self.start]
+        else:
+            values = np.full((max(end - start, 0), *self.values.shape[1:]), np.nan, np.float32)
+            first, last = max(start, self.start), min(end, self.end)
+            if first < last:
+                values[first - start : last - start] = self.between(first, last).values
+        return replace(self, start=start, values=values)
+
+    def select(
+        self, stations: Sequence[str] | None = None, variables: Sequence[str] | None = None
+    ) -> "Grid":
+        """The given stations and variables, in that order. Those this grid lacks are gaps."""
+        stations = self.stations if stations is None else tuple(stations)
+        variables = self.variables if variables is None else tuple(variables)
+        values = _pick(self.values, self.stations, stations, axis=1)
+        return Grid(stations, variables, self.start, _pick(values, self.variables, variables, 2))
+
+
+def _pick(values: Floats, present: tuple[str, ...], wanted: tuple[str, ...], axis: int) -> Floats:
+    if wanted == present:
+        return values
+    if not present:
+        shape = (*values.shape[:axis], len(wanted), *values.shape[axis + 1 :])
+        return np.full(shape, np.nan, np.float32)
+    position = {name: index for index, name in enumerate(present)}
+    indices = np.array([position.get(name, -1) for name in wanted], np.intp)
+    picked = values.take(indices, axis)
+    np.moveaxis(picked, axis, 0)[indices < 0] = np.nan
+    return picked

@@ -1,0 +1,40 @@
+"""Where stations stand, and how far and in which direction they lie from each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hazecast.arrays import Floats, Integers
+
+EARTH_RADIUS_KM = 6371.0
+
+
+@dataclass(frozen=True)
+class Stations:
+    """Station ids with their latitudes and longitudes in degrees."""
+
+    ids: tuple[str, ...]
+    lat: Floats
+    lon: Floats
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, indices: Integers) -> "Stations":
+        return Stations(tuple(self.ids[i] for i in indices), self.lat[indices], self.lon[indices])
+
+    def points(self) -> Floats:
+        """[station, 3] positions in km from the Earth's centre, which know no date line."""
+        lat, lon = np.radians(self.lat), np.radians(self.lon)
+        unit = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)
+        return np.asarray(EARTH_RADIUS_KM * unit)
+
+    def distances_and_bearings(self) -> tuple[Floats, Floats]:
+        """[from, to] great-circle distances in km, and bearings in degrees clockwise from north."""
+        lat, lon = np.radians(self.lat), np.radians(self.lon)
+        sin, cos, turn = np.sin(lat), np.cos(lat), lon - lon[:, None]
+        east = cos * np.sin(turn)
+        north = cos[:, None] * sin - sin[:, None] * cos * np.cos(turn)
+        up = sin[:, None] * sin + cos[:, None] * cos * np.cos(turn)
+        distance = EARTH_RADIUS_KM * np.arctan2(np.hypot(east, north), up)
+        return distance, np.degrees(np.arctan2(east, north)) % 360
