@@ -1,0 +1,1 @@
+"""Readings, stations and results as files."""
