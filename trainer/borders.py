@@ -13,8 +13,8 @@ from hazecast.graph import Graph
 from trainer.moves import Clusters, Mover, SizeLimits
 from trainer.regions import middles
 
-# What scatter costs against cut edges. At 0, a far-off town joins whichever region has room.
-_COMPACTNESS = 1.0
+# What scatter costs against cut edges. Without it, a region could trail far along a chain of towns.
+_COMPACTNESS = 0.3
 # Clusters stay small enough to change sides within the size limits.
 _LARGEST_CLUSTER = 0.25
 _LEAST_SHRINKAGE = 0.9

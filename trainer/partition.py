@@ -16,10 +16,10 @@ from trainer.centres import choose_centres
 from trainer.moves import SizeLimits
 from trainer.regions import grow
 
-# How far a subgraph's size may lie from the mean. Borders use less than all of it, which leaves
-# the centres room to draw their neighbours in.
+# How far a subgraph's size may lie from the mean. The first borders use less than all of it,
+# which leaves the centres room to draw their neighbours in.
 SIZE_SLACK = 0.2
-_BORDER_SLACK = 0.15
+_FIRST_SLACK = 0.15
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ def partition(stations: Stations, subgraphs: int) -> Partition:
 def _split(graph: Graph, points: Floats, importance: Floats, count: int) -> tuple[Integers, Flags]:
     """The subgraph of each station, and which stations are centres."""
     mean = graph.size / count
-    limits = SizeLimits.around(mean, _BORDER_SLACK)
+    first, final = SizeLimits.around(mean, _FIRST_SLACK), SizeLimits.around(mean, SIZE_SLACK)
     region = grow(points, importance, count)
-    region = refine(graph, points, region, np.zeros(graph.size, bool), limits, rounds=4)
-    chosen = choose_centres(graph, points, importance, region, SizeLimits.around(mean, SIZE_SLACK))
-    region = refine(graph, points, chosen.region, chosen.pinned, limits, rounds=2)
+    region = refine(graph, points, region, np.zeros(graph.size, bool), first, rounds=8)
+    chosen = choose_centres(graph, points, importance, region, final)
+    region = refine(graph, points, chosen.region, chosen.pinned, final, rounds=4)
 
     centres = np.flatnonzero(chosen.centre)
     ranked = centres[np.argsort(-importance[centres], kind="stable")]
