@@ -1,0 +1,55 @@
+"""A broker's address and credentials, and the ways that talking to it fails."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote, urlsplit
+
+from hazecast.errors import HazecastError
+
+PORTS = {"mqtt": 1883, "mqtts": 8883}
+
+
+class BrokerError(HazecastError):
+    """The broker is unreachable or the connection broke. Another attempt may succeed."""
+
+
+class RefusedError(BrokerError):
+    """Credentials, rights or a certificate are wrong. Another attempt would fail the same way."""
+
+
+@dataclass(frozen=True)
+class Broker:
+    """Where a broker is and how to log in. Printing it never shows the credentials."""
+
+    host: str
+    port: int
+    tls: bool = False
+    username: str | None = field(default=None, repr=False)
+    password: str | None = field(default=None, repr=False)
+    ca_file: Path | None = None
+    protocol: str = "auto"  # or "5" or "3.1.1"
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        # The message leaves the URL out, as it may hold a password.
+        wrong = HazecastError(
+            "The broker's URL must look like mqtt://host:1883 or mqtts://user@host:8883, "
+            "with any / ? or # in the credentials percent-encoded."
+        )
+        try:
+            parts = urlsplit(url)
+            port = parts.port or PORTS[parts.scheme]
+            host = (parts.hostname or "").encode("idna").decode()
+        except (ValueError, KeyError):
+            raise wrong from None
+        extra = parts.path.strip("/") + parts.query + parts.fragment
+        if parts.scheme not in PORTS or not host or extra:
+            raise wrong
+        username = unquote(parts.username) if parts.username else None
+        password = unquote(parts.password) if parts.password else None
+        return cls(host, port, parts.scheme == "mqtts", username, password)
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"

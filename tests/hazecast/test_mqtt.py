@@ -1,0 +1,81 @@
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hazecast.errors import HazecastError
+from hazecast.mqtt import Broker, Topics
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("mqtt://localhost", Broker("localhost", 1883)),
+        ("mqtts://air.example/", Broker("air.example", 8883, tls=True)),
+        ("mqtt://[::1]:1900", Broker("::1", 1900)),
+        ("mqtt://ann:a%2Fb%40c@localhost:7", Broker("localhost", 7, False, "ann", "a/b@c")),
+    ],
+)
+def test_a_url_gives_host_port_and_credentials(url, expected):
+    assert Broker.parse(url) == expected
+
+
+def test_a_broker_prints_without_its_credentials():
+    broker = Broker.parse("mqtts://ann:sesame@[::1]")
+    assert str(broker) == "mqtts://[::1]:8883"
+    assert "sesame" not in repr(broker)
+    assert "ann" not in repr(broker)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "localhost:1883",
+        "http://ann:sesame@localhost:80",
+        "mqtt://",
+        "mqtt://a..b",
+        "mqtt://localhost:99999",
+        "mqtt://ann:sesame/x@localhost",
+        "mqtt://ann:12#sesame@localhost",
+    ],
+)
+def test_a_bad_url_is_refused_without_being_repeated(url):
+    with pytest.raises(HazecastError, match="must look like mqtt://host:1883") as caught:
+        Broker.parse(url)
+    assert "sesame" not in str(caught.value)
+
+
+def test_topics_start_with_the_prefix():
+    topics = Topics("city/air")
+    assert topics.reading("007") == "city/air/readings/007"
+    assert topics.forecast("007") == "city/air/forecasts/007"
+    assert topics.status(3) == "city/air/agents/3/status"
+    assert topics.is_reading("city/air/readings/x")
+    assert not topics.is_reading("city/air/forecasts/x")
+
+
+@pytest.mark.parametrize(
+    ("station", "level"),
+    [
+        ("a/b+c#d%e", "a%2Fb%2Bc%23d%25e"),
+        ("东四 No.1", "东四 No.1"),
+        ("a\tb\uffff", "a%09b%EF%BF%BF"),
+    ],
+)
+def test_only_what_a_topic_cannot_hold_is_encoded(station, level):
+    assert Topics().reading(station) == f"hazecast/readings/{level}"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text())
+def test_any_station_takes_one_level_and_can_be_read_back(station):
+    _, _, level = Topics().forecast(station).split("/")
+    assert not set(level) & set("+#\0")
+    assert unquote(level) == station
+
+
+@pytest.mark.parametrize("prefix", ["", "air/", "air/#", "a+b", "$SYS"])
+def test_a_prefix_that_is_no_topic_is_refused(prefix):
+    with pytest.raises(HazecastError, match="must be a topic"):
+        Topics(prefix)
