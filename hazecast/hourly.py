@@ -28,23 +28,38 @@ def hourly_grid(
     values for one station and second, the later in the arrays stands. Values are averaged in
     five-minute slots and the slots into the hour, so a burst does not outweigh the rest of it.
     """
-    cell = (second // SECONDS_PER_HOUR - start) * len(stations) + station
+    cell = second.astype(np.int64)  # then changed in place: this can be 100 MB
+    cell //= SECONDS_PER_HOUR
+    cell -= start
+    cell *= len(stations)
+    cell += station
     values = np.full(((end - start) * len(stations), len(readings)), np.nan, np.float32)
-    shared = np.flatnonzero((np.bincount(cell) > 1)[cell])
+    shared = _sharing_a_cell(cell, len(values))
     moment = cell[shared] * SECONDS_PER_HOUR + second[shared] % SECONDS_PER_HOUR
     order = np.argsort(moment, kind="stable")
     shared, moment = shared[order], moment[order]
 
     for column, (name, reading) in enumerate(readings.items()):
         variable = VARIABLES[name]
-        believable = (reading >= variable.lowest) & (reading <= variable.highest)
-        values[cell, column] = np.where(believable, reading, np.nan)
-        kept = believable[shared]
+        beyond = (reading < variable.lowest) | (reading > variable.highest)
+        with np.errstate(over="ignore"):
+            values[cell, column] = reading
+        values[cell[beyond], column] = np.nan
+        kept = ~(beyond[shared] | np.isnan(reading[shared]))
         if kept.any():
             cells, combined = _combine(variable, moment[kept], reading[shared[kept]])
             values[cells, column] = combined
     shape = (end - start, len(stations), len(readings))
     return Grid(tuple(stations), tuple(readings), start, values.reshape(shape))
+
+
+def _sharing_a_cell(cell: Integers, cells: int) -> Integers:
+    """The readings that are not alone in their station's hour. Hourly files have none."""
+    filled = np.zeros(cells, bool)
+    filled[cell] = True
+    if np.count_nonzero(filled) == len(cell):
+        return np.empty(0, np.intp)
+    return np.flatnonzero((np.bincount(cell) > 1)[cell])
 
 
 def _combine(variable: Variable, moment: Integers, value: Floats) -> tuple[Integers, Floats]:
