@@ -7,7 +7,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
@@ -39,6 +39,17 @@ class Session:
     will: bytes
 
 
+class Message(NamedTuple):
+    """paho's own class holds so many objects that a batch of them busies the garbage collector."""
+
+    topic: str
+    payload: bytes
+    retain: bool = False
+    dup: bool = False
+    mid: int = 0
+    qos: int = 0
+
+
 class Connection:
     """One connection, at QoS 1, driven by the calling thread: call `receive` every few seconds.
 
@@ -51,7 +62,7 @@ class Connection:
         self.resumed = False  # whether the broker still had the session
         self.unconfirmed = 0  # published messages that the broker has not yet acknowledged
         self.rejected = 0  # those that it refused; only MQTT 5 tells
-        self._inbox: list[MQTTMessage] = []
+        self._inbox: list[Message] = []
         self._answer: list[ReasonCode] = []
         if broker.protocol != "auto":
             self._open(broker.protocol, session, ANSWER_SECONDS)
@@ -95,13 +106,13 @@ class Connection:
         """Wait until at most `leave` messages are unconfirmed. This bounds paho's queue."""
         self._wait(lambda: self.unconfirmed <= leave, seconds)
 
-    def receive(self, seconds: float) -> list[MQTTMessage]:
+    def receive(self, seconds: float) -> list[Message]:
         """The messages that have arrived, as a bounded batch. Waits for traffic up to `seconds`."""
         self._exchange(0 if self._inbox else seconds)
         messages, self._inbox = self._inbox, []
         return messages
 
-    def acknowledge(self, messages: Iterable[MQTTMessage]) -> None:
+    def acknowledge(self, messages: Iterable[Message]) -> None:
         for message in messages:
             self._client.ack(message.mid, message.qos)
 
@@ -111,7 +122,7 @@ class Connection:
         client.on_connect = self._on_connect
         client.on_subscribe = lambda _c, _u, _mid, codes, _p: self._answer.extend(codes)
         client.on_publish = lambda _c, _u, _mid, code, _p: self._on_publish(code)
-        client.on_message = lambda _c, _u, message: self._inbox.append(message)
+        client.on_message = self._on_message
         self._socket = _dial(client, self.broker, session)
         try:
             self._wait(lambda: bool(self._answer), seconds)
@@ -130,6 +141,9 @@ class Connection:
     ) -> None:
         self.resumed = flags.session_present
         self._answer.append(code)
+
+    def _on_message(self, _c: Client, _u: object, it: MQTTMessage) -> None:
+        self._inbox.append(Message(it.topic, bytes(it.payload), it.retain, it.dup, it.mid, it.qos))
 
     def _on_publish(self, code: ReasonCode) -> None:
         self.unconfirmed -= 1

@@ -1,0 +1,140 @@
+"""The agent's loop: connect, take readings in, publish forecasts and status, reconnect.
+
+One thread does it all, so a slow disk or model holds messages back at the broker instead of
+piling them up here.
+"""
+
+import logging
+import time
+
+from edge_agent.bulletins import encode
+from edge_agent.clocks import closed_by_wall
+from edge_agent.intake import Intake
+from edge_agent.serving import Serving
+from edge_agent.settings import Settings
+from edge_agent.stopping import Stop
+from edge_agent.store import Store
+from hazecast.forecasting import Forecaster
+from hazecast.hours import hour_text
+from hazecast.mqtt import Broker, BrokerError, Connection, Message, RefusedError, Session, Topics
+
+log = logging.getLogger(__name__)
+
+OFFLINE = encode({"state": "offline"})
+STATUS_SECONDS = 1.0
+QUIET_SECONDS = 0.25
+BACKLOG_SECONDS = 30.0
+RETRY_SECONDS = (0.25, 5.0)
+FAREWELL_SECONDS = 5.0
+REST_RATIO = 3  # under a flood, forecasts take a quarter of the time: the broker's queue is short
+
+
+class Agent:
+    def __init__(
+        self, forecaster: Forecaster, store: Store, topics: Topics, settings: Settings
+    ) -> None:
+        sources = {topics.reading(station): station for station in forecaster.stations.ids}
+        self.intake = Intake(store, sources, settings.event)
+        self.serving = Serving(forecaster, store, settings)
+        self._topics = topics
+        self._settings = settings
+        self._status_topic = topics.status(settings.subgraph)
+        # The session belongs to the store: what it has acknowledged is what the store holds.
+        client_id = f"hazecast-{settings.subgraph}-{store.identity}"
+        self._session = Session(client_id, self._status_topic, OFFLINE)
+        self._status_sent = b""
+        self._status_at = self._rest_until = self._backlog_until = 0.0
+
+    def run(self, broker: Broker, stop: Stop) -> None:
+        """Serve until asked to stop. A refusal ends it only if it has never been online."""
+        pause, complaint = RETRY_SECONDS[0], ""
+        while not stop.asked:
+            try:
+                with Connection(broker, self._session) as connection:
+                    self._greet(connection)
+                    pause, complaint = RETRY_SECONDS[0], ""
+                    while not stop.asked:
+                        self._step(connection)
+                    self._leave(connection)
+            except BrokerError as error:
+                if isinstance(error, RefusedError) and not self._status_sent:
+                    raise
+                if str(error) != complaint and not stop.asked:
+                    log.warning("%s Trying again until it works.", complaint := str(error))
+                stop.wait(pause)
+                pause = min(2 * pause, RETRY_SECONDS[1])
+
+    def status(self, protocol: str) -> dict[str, object]:
+        intake, serving = self.intake, self.serving
+        return {
+            "state": "online",
+            "model": serving.forecaster.model,
+            "subgraph": self._settings.subgraph,
+            "stations": len(intake.sources),
+            "mqtt": protocol,
+            "clock": self._settings.clock,
+            "origin": None if serving.origin is None else hour_text(serving.origin),
+            "accepted": intake.accepted,
+            "repeated": intake.repeated,
+            "refused": dict(sorted(intake.refused.items())),
+            "clocks_ahead": intake.clock.ahead() if intake.clock else [],
+        }
+
+    def _greet(self, connection: Connection) -> None:
+        connection.subscribe(list(self.intake.sources))
+        self._backlog_until = time.monotonic() + BACKLOG_SECONDS if connection.resumed else 0.0
+        # A restarted broker may have lost whatever was retained.
+        self._publish(connection, self.serving.current)
+        self._report(connection, always=True)
+        log.info(
+            "Serving %d stations through %s, over MQTT %s.",
+            *(len(self.intake.sources), connection.broker, connection.protocol),
+        )
+
+    def _step(self, connection: Connection) -> None:
+        started = time.monotonic()
+        # Waiting for the last forecasts to be confirmed bounds the outgoing queue.
+        origin = None if connection.unconfirmed else self.serving.due(self._closed(), started)
+        messages = connection.receive(QUIET_SECONDS if origin is None else 0.005)
+        if messages:
+            self._take(connection, messages)
+        elif time.monotonic() - started >= QUIET_SECONDS:
+            self._backlog_until = 0.0  # the broker has nothing more from our absence
+        if origin is not None and (not messages or started >= self._rest_until):
+            started = time.monotonic()
+            self._publish(connection, self.serving.serve(origin))
+            self._rest_until = started + (1 + REST_RATIO) * (time.monotonic() - started)
+        if started >= self._status_at:
+            self._report(connection)
+
+    def _take(self, connection: Connection, messages: list[Message]) -> None:
+        # amqtt hands a new client the retained messages of other clients' subscriptions.
+        readings = [each for each in messages if self._topics.is_reading(each.topic)]
+        backlog = time.monotonic() < self._backlog_until
+        earliest = self.intake.take(readings, time.time(), backlog)
+        connection.acknowledge(messages)
+        if earliest is not None:
+            self.serving.revised(earliest, time.monotonic())
+        # A session keeps the subscriptions of an earlier bundle or prefix.
+        for topic in {each.topic for each in messages}.difference(self.intake.sources):
+            connection.unsubscribe(topic)
+
+    def _closed(self) -> int | None:
+        clock = self.intake.clock
+        return clock.closed if clock else closed_by_wall(time.time(), self._settings.grace)
+
+    def _publish(self, connection: Connection, bulletins: dict[str, bytes]) -> None:
+        for station, bulletin in bulletins.items():
+            connection.publish(self._topics.forecast(station), bulletin, retain=True)
+
+    def _report(self, connection: Connection, always: bool = False) -> None:
+        status = encode(self.status(connection.protocol))
+        room = connection.unconfirmed <= len(self.intake.sources)
+        if always or (status != self._status_sent and room):
+            connection.publish(self._status_topic, status, retain=True)
+            self._status_sent, self._status_at = status, time.monotonic() + STATUS_SECONDS
+
+    def _leave(self, connection: Connection) -> None:
+        self._take(connection, connection.receive(0))
+        connection.publish(self._status_topic, OFFLINE, retain=True)
+        connection.flush(seconds=FAREWELL_SECONDS)

@@ -1,0 +1,76 @@
+"""Takes batches of messages into the store, and counts what became of them."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from edge_agent.clocks import SILENT_HOURS, EventClock, latest_believable
+from edge_agent.payloads import Reading, Reason, Window, read_payload
+from edge_agent.store import Store
+from hazecast.hours import SECONDS_PER_HOUR
+from hazecast.mqtt import Message
+
+log = logging.getLogger(__name__)
+
+
+class Intake:
+    def __init__(self, store: Store, sources: Mapping[str, str], event: bool) -> None:
+        """`sources` gives the station of each topic."""
+        self.sources = sources
+        self.clock = _resumed_clock(store, tuple(sources.values())) if event else None
+        self.accepted = 0
+        self.repeated = 0
+        self.refused: Counter[Reason] = Counter()
+        self._store = store
+
+    def take(self, messages: Sequence[Message], now: float, backlog: bool) -> int | None:
+        """Commit the messages' readings. If any was news, return the earliest hour among them."""
+        readings = self._read(messages, now, backlog)
+        if not readings:
+            return None
+        with self._store.transaction():
+            changed = self._store.add(readings)
+            if clock := self.clock:
+                before = clock.closed
+                for reading in readings:
+                    clock.saw(reading.station, reading.second // SECONDS_PER_HOUR)
+                if clock.closed is not None and clock.closed != before:
+                    self._store.remember("closed", clock.closed)
+        self.accepted += changed
+        self.repeated += len(readings) - changed
+        return min(each.second for each in readings) // SECONDS_PER_HOUR if changed else None
+
+    def _read(self, messages: Sequence[Message], now: float, backlog: bool) -> list[Reading]:
+        first = (self._store.recall("horizon") or 0) * SECONDS_PER_HOUR
+        window = Window(first, latest_believable(now, self.clock is not None))
+        arrival = None if backlog or self.clock else int(now)
+        readings = []
+        for message in messages:
+            station = self.sources.get(message.topic)
+            if station is None:
+                self._refuse(Reason.OTHER_STATION, message.topic)
+                continue
+            old = message.retain or message.dup
+            outcome = read_payload(station, message.payload, window, None if old else arrival)
+            if isinstance(outcome, Reading):
+                readings.append(outcome)
+            else:
+                self._refuse(outcome, message.topic)
+        return readings
+
+    def _refuse(self, reason: Reason, topic: str) -> None:
+        if reason not in self.refused:
+            log.warning("Refused a message on %r: %s. The status counts any more.", topic, reason)
+        self.refused[reason] += 1
+
+
+def _resumed_clock(store: Store, stations: Sequence[str]) -> EventClock:
+    """The clock as it stood. Readings far past it are left out: wrong clocks may have sent them."""
+    closed, reached = store.recall("closed"), {}
+    if closed is not None:
+        recent = store.grid(closed + 1 - SILENT_HOURS, closed + 3).select(stations)
+        for hour, station in zip(*np.nonzero(recent.mask.any(axis=2)), strict=True):
+            reached[stations[station]] = recent.start + int(hour)
+    return EventClock(len(stations), closed, reached)

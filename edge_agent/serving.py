@@ -1,0 +1,69 @@
+"""Keeps a subgraph's forecasts up to date with the store."""
+
+import logging
+
+from edge_agent.bulletins import bulletins
+from edge_agent.clocks import SILENT_HOURS, next_origin
+from edge_agent.settings import Settings
+from edge_agent.store import Store
+from hazecast.forecasting import Forecaster
+from hazecast.hours import hour_text
+
+log = logging.getLogger(__name__)
+
+CORRECTION_SECONDS = 1.0  # late readings come in bursts, and one forecast covers them all
+
+
+class Serving:
+    def __init__(self, forecaster: Forecaster, store: Store, settings: Settings) -> None:
+        self.forecaster = forecaster
+        self.origin: int | None = None
+        self.current: dict[str, bytes] = {}  # the latest message of each station
+        self._store = store
+        self._settings = settings
+        self._correct_at: float | None = None
+
+    def revised(self, hour: int, monotonic: float) -> None:
+        """Note that readings from `hour` on have changed."""
+        if self.origin is not None and hour <= self.origin and self._correct_at is None:
+            self._correct_at = monotonic + CORRECTION_SECONDS
+
+    def due(self, closed: int | None, monotonic: float) -> int | None:
+        """The origin to forecast from now, if any."""
+        if closed is None:
+            return None
+        if closed == self.origin:
+            return (
+                closed if self._correct_at is not None and monotonic >= self._correct_at else None
+            )
+        if not self._settings.event:
+            return closed
+        store = self._store
+        if self.origin is not None:
+            after = self.origin + 1
+            return next_origin(self.origin, closed, store.last_hour(after), store.first_hour(after))
+        # The last run's final forecast may not have reached the broker, so it is made again.
+        start = store.recall("served") or store.first_hour(closed - 2 * SILENT_HOURS)
+        return min(start or closed, closed)
+
+    def serve(self, origin: int) -> dict[str, bytes]:
+        """Forecast from `origin`, and return the messages that changed."""
+        store, settings, forecaster = self._store, self._settings, self.forecaster
+        with store.transaction():
+            store.settle(origin + 1)
+            store.prune(origin, settings.late_hours, max(settings.keep_hours, forecaster.lookback))
+            if settings.event:
+                store.remember("served", origin)
+        new_hour = origin != self.origin
+        self.origin, self._correct_at = origin, None
+        if store.last_hour(origin + 1) is None:
+            return {}  # nothing to forecast from yet, and nothing to withdraw
+        grid = store.grid(origin + 1 - forecaster.lookback, origin + 1)
+        grid = grid.select(forecaster.stations.ids)
+        rows = forecaster.forecast(grid, [origin])
+        before = self.current
+        self.current = bulletins(grid, rows, {"model": forecaster.model, **forecaster.labels})
+        if new_hour:
+            answered, stations = len(set(rows.station.tolist())), len(grid.stations)
+            log.info("Forecast %d of %d stations from %s.", answered, stations, hour_text(origin))
+        return {key: value for key, value in self.current.items() if value != before.get(key)}

@@ -1,0 +1,29 @@
+"""What an operator chooses for an agent."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Settings:
+    subgraph: int
+    state: Path
+    clock: Literal["wall", "event"] = "wall"
+    grace: int = 300  # seconds
+    late_days: int = 30
+    keep_days: int = 400
+
+    @property
+    def event(self) -> bool:
+        return self.clock == "event"
+
+    @property
+    def late_hours(self) -> int:
+        """For how long readings are kept one by one, so that a late one can correct its hour."""
+        return 24 * self.late_days
+
+    @property
+    def keep_hours(self) -> int:
+        """For how long hourly values are kept."""
+        return 24 * max(self.keep_days, self.late_days)

@@ -1,0 +1,80 @@
+"""The state folder: its lock, and the format of its database."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from hazecast.errors import HazecastError
+
+DATABASE = "readings.sqlite"
+APPLICATION_ID = 0x48415A45  # "HAZE"
+
+# Released stores must open for ever: append a migration, never edit one. That is also why the
+# variables are spelt out. The format's version is the number of migrations applied.
+_FIRST_VARIABLES = """
+    pm25 REAL, pm10 REAL, so2 REAL, no2 REAL, o3 REAL, co REAL, temperature REAL, dew_point REAL,
+    pressure REAL, rain REAL, wind_speed REAL, wind_direction REAL
+"""
+MIGRATIONS = (
+    f"""
+    PRAGMA application_id = {APPLICATION_ID};
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+    CREATE TABLE stations (station INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
+    CREATE TABLE readings (
+        second INTEGER, station INTEGER, {_FIRST_VARIABLES}, PRIMARY KEY (second, station)
+    ) WITHOUT ROWID;
+    CREATE TABLE hours (
+        hour INTEGER, station INTEGER, {_FIRST_VARIABLES}, PRIMARY KEY (hour, station)
+    ) WITHOUT ROWID;
+    CREATE TABLE unsettled (hour INTEGER PRIMARY KEY);
+    INSERT INTO facts VALUES ('identity', lower(hex(randomblob(6))));
+    """,
+)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold the folder for one agent. The system lets go of it when the process dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise HazecastError(
+                f"Another agent is using {folder}: give each agent its own --state."
+            ) from None
+        yield
+
+
+@contextmanager
+def database(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Open the folder's database, creating or upgrading it. Its failures become one sentence."""
+    path = folder / DATABASE
+    try:
+        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+            version = _version(connection, path)
+            connection.execute("PRAGMA journal_mode = WAL")  # `history` reads beside the agent
+            connection.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
+            connection.execute("PRAGMA journal_size_limit = 16000000")
+            for number, script in enumerate(MIGRATIONS[version:], version + 1):
+                connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+            yield connection
+    except sqlite3.DatabaseError as error:
+        raise HazecastError(f"The store {path} cannot be used: {error}.") from error
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    owner, version, tables = connection.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and owner != APPLICATION_ID:
+        raise HazecastError(f"{path} is another program's database.")
+    if version > len(MIGRATIONS):
+        raise HazecastError(
+            f"The store {path} has format {version}, and this release reads up to "
+            f"{len(MIGRATIONS)}: upgrade Hazecast."
+        )
+    return int(version)

@@ -1,0 +1,184 @@
+"""An agent's readings: recent ones as they came, and hourly values for much longer.
+
+Adding a reading only marks its hour as unsettled. The hour's values are worked out when they
+are needed, so a device that sends every second costs one insert a message.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+import numpy as np
+
+from edge_agent.payloads import Reading
+from hazecast.arrays import Floats
+from hazecast.grid import Grid
+from hazecast.hourly import hourly_grid
+from hazecast.hours import SECONDS_PER_HOUR
+from hazecast.variables import VARIABLES
+
+NAMES = tuple(VARIABLES)
+_COLUMNS = ", ".join(NAMES)
+FOREVER = 2**40
+
+# closed: the event clock. served: the last origin published. horizon: the first hour whose
+# readings are still there one by one, and so the first that a late reading can correct.
+Fact = Literal["closed", "served", "horizon"]
+
+
+def _upsert(table: str, key: str) -> str:
+    """New values replace old ones variable by variable. A mere repeat changes no row."""
+    merge = ", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in NAMES)
+    differs = " OR ".join(f"coalesce(excluded.{name}, {name}) IS NOT {name}" for name in NAMES)
+    return (
+        f"INSERT INTO {table} ({key}, station, {_COLUMNS}) VALUES (?, ?{', ?' * len(NAMES)})"
+        f" ON CONFLICT DO UPDATE SET {merge} WHERE {differs}"
+    )
+
+
+_ADD_READING = _upsert("readings", "second")
+_ADD_HOUR = _upsert("hours", "hour")
+_GAPS = (np.nan,) * len(NAMES)  # SQLite stores NaN as NULL, and Python binds it faster than None
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        self._numbers: dict[str, int] = {}
+
+    @contextmanager
+    def transaction(self, mode: Literal["IMMEDIATE", "DEFERRED"] = "IMMEDIATE") -> Iterator[None]:
+        """All or nothing, and on disk when it ends. DEFERRED gives a reader a steady view."""
+        try:
+            with self._db:
+                self._db.execute(f"BEGIN {mode}")
+                yield
+        except BaseException:
+            self._numbers.clear()  # new stations were rolled back too
+            raise
+
+    @property
+    def identity(self) -> str:
+        """Random text that is this store's own for life."""
+        return str(self._value("SELECT value FROM facts WHERE name = 'identity'"))
+
+    def recall(self, name: Fact) -> int | None:
+        return self._value("SELECT value FROM facts WHERE name = ?", name)
+
+    def remember(self, name: Fact, hour: int) -> None:
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, hour))
+
+    def add(self, readings: Sequence[Reading]) -> int:
+        """Store readings, and count those that were not there already."""
+        number = self._number
+        rows = [
+            (second, number(station), *map(values.get, NAMES, _GAPS))
+            for station, second, values in readings
+        ]
+        changed = self._db.executemany(_ADD_READING, rows).rowcount
+        if changed:
+            hours = {(reading.second // SECONDS_PER_HOUR,) for reading in readings}
+            self._db.executemany("INSERT OR IGNORE INTO unsettled VALUES (?)", hours)
+        return changed
+
+    def add_hours(self, grid: Grid) -> None:
+        """Store hourly values that have no single readings behind them, or no longer will."""
+        for hour in np.flatnonzero(grid.mask.any(axis=(1, 2))).tolist():
+            one = grid.between(grid.start + hour, grid.start + hour + 1).select(variables=NAMES)
+            rows = [
+                (one.start, self._number(one.stations[index]), *one.values[0, index].tolist())
+                for index in np.flatnonzero(one.mask[0].any(axis=1))
+            ]
+            self._db.executemany(_ADD_HOUR, rows)
+
+    def settle(self, end: int) -> None:
+        """Work out and keep the values of the hours before `end`."""
+        for hour in self._unsettled(0, end):
+            self.add_hours(self._averaged(hour))
+        self._db.execute("DELETE FROM unsettled WHERE hour < ?", (end,))
+
+    def prune(self, origin: int, late_hours: int, keep_hours: int) -> None:
+        """Drop what is too old. Age counts from the last reading up to `origin`, so a machine
+        whose clock leaps ahead does not wipe its store."""
+        if (last := self.last_hour(origin + 1)) is None:
+            return
+        horizon = max(last + 1 - late_hours, self.recall("horizon") or 0)
+        self.settle(horizon)
+        self.remember("horizon", horizon)
+        self._db.execute("DELETE FROM readings WHERE second < ?", (horizon * SECONDS_PER_HOUR,))
+        self._db.execute("DELETE FROM hours WHERE hour <= ?", (last - keep_hours,))
+
+    def grid(self, start: int, end: int, variables: Sequence[str] = NAMES) -> Grid:
+        """The hourly values of every station, settled or not. Writes nothing."""
+        stations = self.stations()
+        values = np.full((end - start, len(stations), len(variables)), np.nan, np.float32)
+        columns = ", ".join(variables)
+        query = f"SELECT hour, station, {columns} FROM hours WHERE hour >= ? AND hour < ?"
+        for rows in self._tables(query, start, end):
+            values[rows[:, 0].astype(int) - start, rows[:, 1].astype(int)] = rows[:, 2:]
+        for hour in self._unsettled(start, end):
+            fresh = self._averaged(hour).select(variables=variables).values[0]
+            np.copyto(values[hour - start], fresh, where=~np.isnan(fresh))
+        return Grid(stations, tuple(variables), start, values)
+
+    def everything(self) -> Grid:
+        """All hours, as of one moment, with PM2.5 and the other variables that have a value."""
+        query = "SELECT 1 FROM {} WHERE {} IS NOT NULL LIMIT 1"
+        with self.transaction("DEFERRED"):
+            variables = [
+                name
+                for name in NAMES
+                if name == "pm25"
+                or any(self._value(query.format(table, name)) for table in ("hours", "readings"))
+            ]
+            grid = self.grid(self.first_hour() or 0, (self.last_hour() or 0) + 1, variables)
+        return grid.select(sorted(grid.stations))
+
+    def stations(self) -> tuple[str, ...]:
+        """Every station that ever had a reading here, by its number."""
+        return tuple(row[0] for row in self._db.execute("SELECT id FROM stations ORDER BY station"))
+
+    def first_hour(self, start: int = 0) -> int | None:
+        """The first hour with a reading, from `start` on."""
+        return self._extreme("min", "hour >= ?1", start)
+
+    def last_hour(self, end: int = FOREVER) -> int | None:
+        """The last hour with a reading, before `end`."""
+        return self._extreme("max", "hour < ?1", end)
+
+    def _extreme(self, pick: str, condition: str, hour: int) -> int | None:
+        part = f"SELECT {pick}(hour) AS hour FROM {{}} WHERE {condition}"
+        both = f"{part.format('hours')} UNION ALL {part.format('unsettled')}"
+        return self._value(f"SELECT {pick}(hour) FROM ({both})", hour)
+
+    def _averaged(self, hour: int) -> Grid:
+        query = f"SELECT second, station, {_COLUMNS} FROM readings WHERE second >= ? AND second < ?"
+        parts = self._tables(query, hour * SECONDS_PER_HOUR, (hour + 1) * SECONDS_PER_HOUR)
+        second, station, *columns = np.concatenate([np.empty((0, len(NAMES) + 2)), *parts]).T
+        readings = dict(zip(NAMES, columns, strict=True))
+        return hourly_grid(
+            self.stations(), station.astype(int), second.astype(int), readings, hour, hour + 1
+        )
+
+    def _unsettled(self, start: int, end: int) -> list[int]:
+        query = "SELECT hour FROM unsettled WHERE hour >= ? AND hour < ?"
+        return [hour for (hour,) in self._db.execute(query, (start, end))]
+
+    def _number(self, station: str) -> int:
+        if station not in self._numbers:
+            insert = "INSERT OR IGNORE INTO stations SELECT count(*), ? FROM stations"
+            self._db.execute(insert, (station,))
+            query = "SELECT station FROM stations WHERE id = ?"
+            (self._numbers[station],) = self._db.execute(query, (station,)).fetchone()
+        return self._numbers[station]
+
+    def _tables(self, query: str, *arguments: int) -> Iterator[Floats]:
+        """A query's rows as arrays, in pieces because tuples take several times the memory."""
+        cursor = self._db.execute(query, arguments)
+        while rows := cursor.fetchmany(10_000):
+            yield np.array(rows, np.float64)
+
+    def _value(self, query: str, *arguments: int | str) -> int | None:
+        row = self._db.execute(query, arguments).fetchone()
+        return row[0] if row else None

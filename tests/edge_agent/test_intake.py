@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from edge_agent.intake import Intake
+from hazecast.hours import hour_text
+from hazecast.mqtt import Message
+
+HOUR = 475_000
+NOW = HOUR * 3600 + 100
+SOURCES = {f"r/{station}": station for station in "abc"}
+
+
+def message(station, hour=None, retain=False, dup=False):
+    stamp = {} if hour is None else {"time": hour_text(HOUR + hour)}
+    return Message(f"r/{station}", json.dumps({**stamp, "pm25": 9}).encode(), retain, dup)
+
+
+def test_every_message_is_counted_as_accepted_repeated_or_refused(store):
+    intake = Intake(store, SOURCES, event=False)
+    batch = [message("a", 0), message("a", 0), message("b", -2), message("c", 48), message("z", 0)]
+    assert intake.take(batch, NOW, backlog=False) == HOUR - 2
+    assert (intake.accepted, intake.repeated) == (2, 1)
+    assert intake.refused == {"clock_ahead": 1, "other_station": 1}
+    assert intake.take(batch[:3], NOW, backlog=False) is None
+
+
+def test_a_live_message_without_a_time_joins_the_current_hour(store):
+    assert Intake(store, SOURCES, event=False).take([message("a")], NOW, backlog=False) == HOUR
+
+
+@pytest.mark.parametrize("cause", ["retain", "dup", "backlog", "event"])
+def test_a_message_of_unknown_age_without_a_time_is_refused(store, cause):
+    intake = Intake(store, SOURCES, event=cause == "event")
+    untimed = message("a", retain=cause == "retain", dup=cause == "dup")
+    intake.take([untimed], NOW, backlog=cause == "backlog")
+    assert intake.refused == {"no_time": 1}
+    assert store.last_hour() is None
+
+
+def test_a_reading_cannot_replace_an_hour_whose_other_readings_are_gone(store):
+    intake = Intake(store, SOURCES, event=False)
+    intake.take([message("a", -5), message("a", 0)], NOW, backlog=False)
+    store.prune(HOUR, late_hours=2, keep_hours=99)
+    intake.take([message("a", -5), message("a", -1)], NOW, backlog=False)
+    assert intake.refused == {"too_old": 1}
+
+
+def test_the_event_clock_resumes_after_a_restart_without_old_glitches(store):
+    hours = [message(station, hour) for hour in (0, 1) for station in "abc"]
+    glitches = [message("a", 500), message("a", 1), message("b", 500), message("b", 1)]
+    Intake(store, SOURCES, event=True).take(hours + glitches, NOW, backlog=False)
+
+    restarted = Intake(store, SOURCES, event=True)
+    restarted.take([message("c", 2)], NOW, backlog=False)
+    assert restarted.clock.closed == HOUR
+    restarted.take([message("a", 2)], NOW, backlog=False)
+    assert restarted.clock.closed == HOUR + 1

@@ -1,0 +1,156 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edge_agent import state
+from edge_agent.payloads import Reading
+from edge_agent.state import DATABASE, database, locked
+from edge_agent.store import Store
+from hazecast.errors import HazecastError
+from hazecast.hourly import hourly_grid
+from hazecast.variables import VARIABLES
+
+HOUR = 475_000
+
+
+def reading(hour, second=0, station="a", **values):
+    return Reading(station, (HOUR + hour) * 3600 + second, values)
+
+
+def pm25(store, hours=1):
+    return store.grid(HOUR, HOUR + hours).series("pm25")[:, 0].tolist()
+
+
+def test_a_burst_does_not_outweigh_the_rest_of_the_hour(store):
+    store.add([reading(0, second, pm25=100) for second in range(60)] + [reading(0, 1800, pm25=20)])
+    assert pm25(store) == [60]
+
+
+def test_a_repeat_counts_once(store):
+    assert store.add([reading(0, rain=2), reading(0, 60, rain=1), reading(0, rain=2)]) == 2
+    assert store.add([reading(0, rain=2)]) == 0
+    assert store.grid(HOUR, HOUR + 1).series("rain").item() == 3
+
+
+def test_a_late_reading_corrects_a_settled_hour(store):
+    store.add([reading(0, pm25=10)])
+    store.settle(HOUR + 1)
+    store.add([reading(0, 1800, pm25=30)])
+    assert pm25(store) == [20]
+    store.settle(HOUR + 1)
+    assert pm25(store) == [20]
+
+
+READINGS = st.builds(
+    reading,
+    st.integers(0, 2),
+    st.sampled_from([0, 1, 299, 300, 3599]),
+    st.sampled_from("ab"),
+).flatmap(
+    lambda empty: st.dictionaries(
+        st.sampled_from(["pm25", "rain", "wind_direction"]), st.integers(0, 360), min_size=1
+    ).map(lambda values: empty._replace(values=values))
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.lists(st.lists(READINGS, min_size=1, max_size=8), min_size=1, max_size=4))
+def test_any_batches_give_the_hours_that_a_file_of_them_gives(batches):
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        connection.executescript("".join(state.MIGRATIONS))
+        store = Store(connection)
+        for batch in batches:
+            store.add(batch)
+            store.settle(HOUR + 2)
+        found = store.grid(HOUR, HOUR + 3).select("ab")
+    rows = [each for batch in batches for each in batch]
+    expected = hourly_grid(
+        "ab",
+        np.array(["ab".index(each.station) for each in rows]),
+        np.array([each.second for each in rows]),
+        {name: np.array([each.values.get(name, np.nan) for each in rows]) for name in VARIABLES},
+        HOUR,
+        HOUR + 3,
+    )
+    np.testing.assert_array_equal(found.values, expected.values)
+
+
+def test_old_readings_live_on_as_hourly_values_and_then_go(store, tmp_path):
+    store.add([reading(hour, pm25=hour) for hour in range(6)])
+    store.prune(HOUR + 5, late_hours=2, keep_hours=4)
+    np.testing.assert_array_equal(pm25(store, 6), [np.nan, np.nan, 2, 3, 4, 5])
+    assert store.recall("horizon") == HOUR + 4
+    with database(tmp_path) as connection:
+        assert connection.execute("SELECT count(*) FROM readings").fetchone() == (2,)
+
+
+def test_a_machine_clock_years_ahead_wipes_nothing(store):
+    store.add([reading(0, pm25=7)])
+    store.prune(HOUR + 50_000, late_hours=2, keep_hours=4)
+    assert pm25(store) == [7]
+
+
+def test_a_failed_transaction_leaves_nothing_behind(store):
+    def fail():
+        with store.transaction():
+            store.add([reading(0, station="lost", pm25=1)])
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fail()
+    store.add([reading(1, station="kept", pm25=2), reading(1, station="lost", pm25=3)])
+    assert store.everything().values.tolist() == [[[2], [3]]]
+
+
+def test_a_store_of_the_first_format_opens(tmp_path):
+    with closing(sqlite3.connect(tmp_path / DATABASE)) as connection:
+        connection.executescript(Path(__file__).with_name("store_format_1.sql").read_text())
+    with database(tmp_path) as connection:
+        store = Store(connection)
+        assert pm25(store, 2) == [12.5, 30]
+        assert (store.identity, store.recall("closed")) == ("0123456789ab", HOUR)
+
+
+def test_a_later_migration_keeps_the_readings_and_an_older_release_then_declines(
+    store, tmp_path, monkeypatch
+):
+    store.add([reading(0, pm25=7)])
+    with monkeypatch.context() as later:
+        later.setattr(state, "MIGRATIONS", (*state.MIGRATIONS, "CREATE TABLE more (x);"))
+        with database(tmp_path) as connection:
+            assert pm25(Store(connection)) == [7]
+    with pytest.raises(HazecastError, match="upgrade Hazecast"), database(tmp_path):
+        pass
+
+
+def test_a_corrupt_store_is_reported_and_left_as_it_is(tmp_path):
+    (tmp_path / DATABASE).write_bytes(b"rubbish" * 200)
+    with pytest.raises(HazecastError, match="cannot be used"), database(tmp_path):
+        pass
+    assert (tmp_path / DATABASE).read_bytes() == b"rubbish" * 200
+
+
+def test_a_full_disk_is_reported_and_keeps_what_was_committed(store, tmp_path):
+    def overfill():
+        with database(tmp_path) as connection:
+            connection.execute("PRAGMA max_page_count = 1")
+            full = Store(connection)
+            with full.transaction():
+                full.add([reading(1, second, pm25=1) for second in range(3600)])
+
+    store.add([reading(0, pm25=7)])
+    with pytest.raises(HazecastError, match="disk is full"):
+        overfill()
+    assert store.everything().values.tolist() == [[[7]]]
+
+
+def test_two_agents_cannot_share_a_folder(tmp_path):
+    with locked(tmp_path), pytest.raises(HazecastError, match="Another agent"), locked(tmp_path):
+        pass
+    with locked(tmp_path):
+        pass
