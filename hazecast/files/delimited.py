@@ -1,6 +1,7 @@
 """Find the header of delimited text, and split the lines below it into cells."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -16,6 +17,7 @@ HEADER_LINES = 50
 LONGEST_LINE = 1_000_000
 BLOCK_CHARACTERS = 8_000_000
 SURPLUS_CELLS = 3
+DATE = re.compile(r"\d+[-/]\d+[-/]\d+[T ]\d")
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,13 @@ def find_header(stream: TextIO, recognised: Callable[[Sequence[str]], int]) -> H
         for separator in SEPARATORS
         if separator in line or separator == SEPARATORS[0]
     ]
-    names, separator, index = max(
-        candidates, key=lambda found: (recognised(found[0]), len(found[0])), default=((), ",", 0)
-    )
+
+    def merit(found: tuple[tuple[str, ...], str, int]) -> tuple[int, int]:
+        # A row of data can hold words such as "hour" and "PM10", but a header holds no date.
+        cells = found[0]
+        return 0 if any(map(DATE.match, cells)) else recognised(cells), len(cells)
+
+    names, separator, index = max(candidates, key=merit, default=((), ",", 0))
     return Header(names, separator, index + 1, "".join(lines[index + 1 :]))
 
 

@@ -91,6 +91,7 @@ def test_a_mark_that_could_be_either_needs_its_option(read, separator, cell):
         (CLEAN.replace("pm25,co", "a,b"), "no pm25"),
         (CLEAN.replace("co\n", "PM2.5\n"), "'pm25', 'PM2.5' all mean pm25"),
         (CLEAN.replace("São Paulo", ""), "2 rows have values but no station, the first in line 4"),
+        ("Begin,What,Per\n2024-01-31 00:00,PM10,hour\n", "no time column among 'Begin'"),
         ("", "empty"),
         ("station,time,pm25\n", "no readings"),
         ("x" * 2_000_000, "longer than the limit"),
