@@ -93,3 +93,8 @@ def _bridges(points: Floats, island: Integers) -> list[list[int]]:
         joining = island[apart] == island[station]
         joined, apart = apart[joining], apart[~joining]
     return bridges
+
+
+def default_subgraphs(stations: int) -> int:
+    """About 150 stations each, as in the paper's network."""
+    return max(round(stations / 150), 1)

@@ -13,6 +13,7 @@ from hazecast.errors import HazecastError
 from hazecast.files.formulas import defused
 from hazecast.grid import Grid
 from hazecast.hours import SECONDS_PER_HOUR, hour_text
+from hazecast.stations import Stations
 
 Column = ArrayLike | tuple[Sequence[str], Integers]
 Columns = Mapping[str, Column]
@@ -112,3 +113,8 @@ def _write_parquet(frames: Iterator[pl.DataFrame], draft: Path) -> None:
         pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(draft)
     else:
         pl.DataFrame().write_parquet(draft)
+
+
+def write_stations(stations: Stations, path: Path) -> None:
+    ids = (stations.ids, np.arange(len(stations)))
+    write_table({"station": ids, "lat": stations.lat, "lon": stations.lon}, path)

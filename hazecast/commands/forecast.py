@@ -1,0 +1,72 @@
+"""`hazecast forecast`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hazecast.commands.options import FILE, FOLDER, NEW_FILE, data_argument, reading_options
+from hazecast.errors import HazecastError, some
+from hazecast.files.reading_options import ReadingOptions
+
+stations_option = click.option(
+    "--stations", type=FILE, help="Coordinates of stations that the bundle has not seen."
+)
+every_option = click.option(
+    "--every",
+    metavar="HOURS",
+    type=click.IntRange(min=1),
+    default=1,
+    show_default=True,
+    help="Hours between origins.",
+)
+
+
+@click.command()
+@click.argument("bundle", type=FOLDER)
+@data_argument
+@click.option("--out", type=NEW_FILE, required=True, help="A .csv or .parquet file.")
+@stations_option
+@click.option("--from", "start", metavar="TIME", help="The first origin.  [default: the last hour]")
+@every_option
+@reading_options
+def forecast(
+    bundle: Path,
+    data: tuple[Path, ...],
+    out: Path,
+    stations: Path | None,
+    start: str | None,
+    every: int,
+    reading: ReadingOptions,
+) -> None:
+    """Forecast from files of readings."""
+    import numpy as np
+
+    from hazecast.commands.backtest import prepare
+    from hazecast.files.writing import check_table_path, write_table
+    from hazecast.hours import hour_text
+
+    check_table_path(out)
+    job = prepare(bundle, data, reading, stations, start, every)
+    answered = np.zeros(len(job.forecaster.stations), bool)
+
+    def tables() -> Iterator[dict[str, Any]]:
+        for rows in job.forecaster.backtest(job.grid, job.origins):
+            answered[rows.station] = True
+            yield {
+                "station": (rows.stations, rows.station),
+                "origin": rows.origin,
+                "lead": rows.lead,
+                "time": rows.time,
+                **rows.values,
+            }
+        if not answered.any():
+            raise HazecastError("No station has a reading in the 96 hours up to any origin.")
+
+    write_table(tables(), out, hours=("origin", "time"))
+    first, count = hour_text(job.origins[0]), len(job.origins)
+    origins = first if count == 1 else f"{count:,} origins, the first at {first}"
+    click.echo(f"Wrote forecasts for {answered.sum():,} stations from {origins} to {out}.")
+    if silent := job.forecaster.stations.take(np.flatnonzero(~answered)).ids:
+        click.echo(f"No forecast for {some(silent)}: no reading in the 96 hours before.", err=True)

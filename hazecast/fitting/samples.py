@@ -1,0 +1,64 @@
+"""Drawing batches of windows from a span of origins."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hazecast.arrays import Flags, Integers
+from hazecast.inputs.windows import Windows
+
+STATIONS_PER_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: dict[str, Tensor]
+    truth: Tensor  # [window, station, lead], NaN where there is nothing to score
+    persistence: Tensor  # [window, station, 1]
+
+
+class Samples:
+    """The scorable (origin, station) pairs of some rows, for the stations that are `chosen`.
+
+    With `whole_subgraphs`, a sample is an origin with every station of one subgraph.
+    """
+
+    def __init__(
+        self,
+        windows: Windows,
+        rows: range,
+        subgraph: Integers,
+        chosen: Flags,
+        whole_subgraphs: bool,
+    ) -> None:
+        self._windows, self._first, self._subgraph = windows, rows.start, subgraph
+        self._stations = np.flatnonzero(chosen)
+        self._cases = np.flatnonzero(windows.scorable[rows.start : rows.stop, self._stations])
+        self._whole_subgraphs = whole_subgraphs
+
+    def __len__(self) -> int:
+        return len(self._cases)
+
+    def draw(self, rng: np.random.Generator, count: int, device: torch.device) -> Iterator[Batch]:
+        """`count` samples, in batches small enough to hold in memory."""
+        cases = self._cases[rng.integers(len(self._cases), size=count)]
+        rows, columns = np.divmod(cases[:, None], len(self._stations))
+        size = 1 if self._whole_subgraphs else STATIONS_PER_BATCH
+        for first in range(0, count, size):
+            station = self._stations[columns[first : first + size]]
+            if self._whole_subgraphs:
+                station = np.flatnonzero(self._subgraph == self._subgraph[station.item()])[None]
+            yield self._batch(self._first + rows[first : first + size], station, device)
+
+    def _batch(self, row: Integers, station: Integers, device: torch.device) -> Batch:
+        latest = self._windows.latest[row, station][..., None]
+        truth = np.where(np.isnan(latest), np.nan, self._windows.truth(row, station))
+        inputs = self._windows.inputs(row, station)
+        return Batch(
+            {name: torch.from_numpy(value).to(device) for name, value in inputs.items()},
+            torch.from_numpy(truth).to(device),
+            torch.from_numpy(latest).to(device),
+        )

@@ -1,0 +1,110 @@
+"""The one path from readings to forecast rows, for `forecast`, `evaluate` and the agent."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from safetensors.numpy import load
+
+from hazecast.arrays import Floats, Integers
+from hazecast.bundle import Bundle, ExportedModel
+from hazecast.grid import Grid
+from hazecast.inputs.stllm import HORIZON
+from hazecast.runtime import Session
+from hazecast.stations import Stations
+from hazecast.variables import VARIABLES
+
+COLUMNS = ("pm25", "pm25_low", "pm25_high", "aqi")
+# Few enough station windows for a call's tensors to stay in the cache.
+WINDOWS_PER_CALL = 256
+# Bounds the memory of a long backtest.
+STATION_HOURS_PER_PART = 500_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Forecast rows, ordered by origin, station and lead. `station` indexes `stations`."""
+
+    stations: tuple[str, ...]
+    station: Integers
+    origin: Integers
+    lead: Integers
+    values: dict[str, Floats]
+
+    @property
+    def time(self) -> Integers:
+        return self.origin + self.lead
+
+
+class Forecaster:
+    """Forecasts a whole network, or one subgraph of it, with any `stations` added."""
+
+    def __init__(
+        self, bundle: Bundle, subgraph: int | None = None, stations: Stations | None = None
+    ) -> None:
+        network = bundle.contents.network
+        network = network if stations is None else network.joined_by(stations)
+        network = network if subgraph is None else network.only(subgraph)
+        self.stations, self.subgraph = network.stations, network.subgraph
+        self.model = bundle.version
+        models = bundle.contents.models.values()
+        self._models = [_Model(bundle, model, self.stations, self.subgraph) for model in models]
+        self.lookback = max(model.inputs.lookback for model in models)
+        used = {name for model in models for name in model.inputs.variables}
+        self.variables = tuple(name for name in VARIABLES if name in used)
+        self.labels: dict[str, str] = {}
+
+    def forecast(self, grid: Grid, origins: Sequence[int]) -> Rows:
+        """Rows for each station that has a reading in the 96 hours up to an origin."""
+        hours = np.asarray(origins)
+        grid = grid.between(int(hours.min()) - self.lookback + 1, int(hours.max()) + 1)
+        grid = grid.select(self.stations.ids, self.variables)
+        values = np.full((len(COLUMNS), len(hours), len(self.stations), HORIZON), np.nan)
+        for model in self._models:
+            output = model.forecast(grid, hours - grid.start)
+            for index, name in enumerate(model.inputs.columns):
+                values[COLUMNS.index(name), ..., : output.shape[2]] = output[..., index]
+        origin, station = np.nonzero(~np.isnan(values[..., 0]).all(axis=0))
+        return Rows(
+            self.stations.ids,
+            station=np.repeat(station, HORIZON),
+            origin=np.repeat(hours[origin], HORIZON),
+            lead=np.tile(np.arange(1, HORIZON + 1), len(station)),
+            values={name: values[i, origin, station].ravel() for i, name in enumerate(COLUMNS)},
+        )
+
+    def backtest(self, grid: Grid, origins: range) -> Iterator[Rows]:
+        """The rows of many origins, in parts."""
+        hours = max(STATION_HOURS_PER_PART // len(self.stations), 1)
+        count = max(hours // max(origins.step, 8), 1)
+        for first in range(0, len(origins), count):
+            yield self.forecast(grid, origins[first : first + count])
+
+
+class _Model:
+    """One exported model, with a session for each subgraph that it serves."""
+
+    def __init__(
+        self, bundle: Bundle, model: ExportedModel, stations: Stations, subgraph: Integers
+    ) -> None:
+        self.inputs = model.inputs
+        self._layout = model.inputs.layout(stations, subgraph)
+        graph = bundle.folder.read(model.graph)
+        files = {label: model.weights[label] for label in np.unique(subgraph)}
+        sessions = {x: Session(graph, load(bundle.folder.read(x))) for x in set(files.values())}
+        self._subgraphs = [
+            (np.flatnonzero(subgraph == label), sessions[file]) for label, file in files.items()
+        ]
+
+    def forecast(self, grid: Grid, rows: Integers) -> Floats:
+        """[origin, station, lead, column], NaN for a station without a recent reading."""
+        windows = self._layout.windows(grid)
+        shape = (len(rows), len(grid.stations), windows.horizon, len(self.inputs.columns))
+        output = np.empty(shape, np.float32)
+        for members, session in self._subgraphs:
+            count = max(WINDOWS_PER_CALL // len(members), 1)
+            for first in range(0, len(rows), count):
+                part = slice(first, first + count)
+                output[part, members] = session(windows.inputs(rows[part, None], members[None]))
+        output[np.isnan(windows.latest[rows])] = np.nan
+        return self.inputs.published(output)

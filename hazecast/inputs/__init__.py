@@ -1,0 +1,1 @@
+"""The one path from readings to model input."""

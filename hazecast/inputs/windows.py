@@ -1,0 +1,56 @@
+"""What the inputs of every model have in common."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from hazecast.arrays import Flags, Floats, Integers
+from hazecast.grid import Grid
+
+LOOKBACK = 96
+"""A station gets a forecast if it has a reading in this many hours up to the origin."""
+
+
+def latest_readings(series: Floats) -> tuple[Floats, Integers]:
+    """For [hour, station], the latest reading within LOOKBACK hours, else NaN, and its age."""
+    hour = np.arange(len(series), dtype=np.int32)[:, None]
+    taken = np.maximum.accumulate(np.where(np.isnan(series), -LOOKBACK, hour), axis=0)
+    age = hour - taken
+    latest = np.take_along_axis(series, np.maximum(taken, 0), axis=0)
+    return np.where(age < LOOKBACK, latest, np.nan), np.minimum(age, LOOKBACK).astype(np.int8)
+
+
+class Windows(ABC):
+    """A model's view of a span of readings.
+
+    Methods take `row`, the origin counted from the span's first hour, and `station`, as arrays that
+    broadcast to [window, station]. Inputs use nothing after the origin.
+    """
+
+    def __init__(self, target: Floats, horizon: int) -> None:
+        self.horizon = horizon
+        self.latest, self.age = latest_readings(target)
+        self._target = np.pad(target.T, ((0, 0), (0, horizon)), constant_values=np.nan)
+
+    def truth(self, row: Integers, station: Integers) -> Floats:
+        """[window, station, lead] readings of the target after the origin, NaN in gaps."""
+        return self._target[station[..., None], row[..., None] + np.arange(1, self.horizon + 1)]
+
+    @cached_property
+    def scorable(self) -> Flags:
+        """[row, station]: whether a forecast can be made, and has a reading to meet."""
+        seen = np.cumsum(~np.isnan(self._target), axis=1, dtype=np.int32)
+        return (seen[:, self.horizon :] > seen[:, : -self.horizon]).T & ~np.isnan(self.latest)
+
+    @abstractmethod
+    def inputs(self, row: Integers, station: Integers) -> dict[str, Floats]:
+        """The model's arguments by name: float32, [window, station, ...], NaN in gaps."""
+
+
+class Layout(Protocol):
+    """What a model's inputs need to know of where stations stand, worked out once."""
+
+    def windows(self, grid: Grid) -> Windows:
+        """`grid` holds the layout's stations, in its order, and every variable of the model."""

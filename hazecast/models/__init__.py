@@ -1,0 +1,1 @@
+"""The torch models. Serving never imports this package."""

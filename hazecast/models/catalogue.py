@@ -1,0 +1,14 @@
+"""Building a model from what a run or a bundle says of it."""
+
+from collections.abc import Mapping
+
+from pydantic import JsonValue
+
+from hazecast.inputs.catalogue import Inputs
+from hazecast.models.base import Model
+from hazecast.models.stllm import Stllm, StllmShape
+
+
+def build(inputs: Inputs, shape: Mapping[str, JsonValue]) -> Model:
+    """A model with fresh weights."""
+    return Stllm(inputs, StllmShape.model_validate(shape))

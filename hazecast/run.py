@@ -1,0 +1,86 @@
+"""A run: what the trainer hands to the exporter."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import JsonValue
+from safetensors.numpy import load
+
+from hazecast.grid import Grid
+from hazecast.inputs.catalogue import Inputs
+from hazecast.network import Network
+from hazecast.record import Record
+from hazecast.sealed import Sealed
+
+VALIDATION_FILE = "validation.safetensors"
+
+
+class Fitted(Record):
+    """The base that all subgraphs share, with its errors on validation."""
+
+    steps: int
+    seconds: float
+    mae: float
+    persistence_mae: float
+
+
+class Checkpoint(Record):
+    """One subgraph's attempt to beat the base, which it keeps unless `specialised`.
+
+    `started_from` is the neighbour whose weights it set out with. The errors are on validation,
+    and None where there was no attempt.
+    """
+
+    started_from: int | None = None
+    specialised: bool = False
+    base_mae: float | None = None
+    tried_mae: float | None = None
+
+
+class TrainedModel(Record):
+    inputs: Inputs
+    shape: dict[str, JsonValue]
+    preset: str
+    base: Fitted
+    checkpoints: tuple[Checkpoint, ...]
+
+
+class Validation(Record):
+    """The stored readings begin at `start`. No model has trained on those from `first_hour` on."""
+
+    start: int
+    first_hour: int
+    variables: tuple[str, ...]
+
+
+class RunContents(Record):
+    request: str
+    minutes: float | None
+    network: Network
+    validation: Validation
+    models: dict[str, TrainedModel]
+
+
+def frozen_file(model: str) -> str:
+    return f"{model}-frozen.safetensors"
+
+
+def checkpoint_file(model: str, subgraph: int) -> str:
+    return f"{model}-{subgraph}.safetensors"
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Sealed
+    contents: RunContents
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        folder = Sealed.open(path, "run")
+        return cls(folder, RunContents.model_validate(folder.manifest.contents))
+
+    def validation_readings(self) -> Grid:
+        span = self.contents.validation
+        values = load(self.folder.read(VALIDATION_FILE))["values"]
+        return Grid(self.contents.network.stations.ids, span.variables, span.start, values)

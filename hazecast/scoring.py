@@ -1,0 +1,122 @@
+"""Errors of forecast rows, beside those of persistence and the historical average."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from hazecast.arrays import Floats, Integers
+from hazecast.errors import HazecastError
+from hazecast.forecasting import Rows
+from hazecast.inputs.windows import latest_readings
+from hazecast.record import Record
+
+LEADS_PER_BAND = 12
+Key = TypeVar("Key")
+
+
+class Errors(Record):
+    mae: float
+    rmse: float
+
+
+class Score(Record):
+    """`skill` is 1 - MAE / persistence's MAE, and None where persistence makes no error."""
+
+    cases: int
+    model: Errors
+    persistence: Errors
+    historical_average: Errors
+    skill: float | None
+
+
+class Scores(Record):
+    overall: Score
+    by_band: dict[str, Score]
+    by_lead: dict[int, Score]
+    by_subgraph: dict[int, Score]
+    interval_coverage: float | None
+
+
+def daily_averages(series: Floats) -> Floats:
+    """For [hour, station], the mean of the readings so far at the same hour of day."""
+    days = np.pad(series, ((0, -len(series) % 24), (0, 0)), constant_values=np.nan)
+    days = days.reshape(-1, 24, series.shape[1])
+    with np.errstate(invalid="ignore"):
+        means = np.nancumsum(days, axis=0) / np.cumsum(~np.isnan(days), axis=0, dtype=np.float32)
+    return np.asarray(means.reshape(-1, series.shape[1])[: len(series)])
+
+
+class Scorer:
+    """Adds up the errors of one column. `observed` is [hour from `start`, station]."""
+
+    def __init__(
+        self, column: str, horizon: int, observed: Floats, start: int, subgraph: Integers
+    ) -> None:
+        self._column, self._horizon = column, horizon
+        self._observed, self._start, self._subgraph = observed, start, subgraph
+        self._latest, _ = latest_readings(observed)
+        self._averages = daily_averages(observed)
+        # Cases, three absolute errors and three squared ones, by subgraph and lead.
+        self._sums = np.zeros((7, subgraph.max() + 1, horizon))
+        self._covered: list[int] = []
+
+    def add(self, rows: Rows) -> None:
+        origin = rows.origin - self._start
+        inside = np.flatnonzero(
+            (origin + rows.lead < len(self._observed)) & ~np.isnan(rows.values[self._column])
+        )
+        truth = self._observed[origin[inside] + rows.lead[inside], rows.station[inside]]
+        known = ~np.isnan(truth)
+        case, truth = inside[known], truth[known]
+        origin, lead, station = origin[case], rows.lead[case], rows.station[case]
+
+        persistence = self._latest[origin, station]
+        same_hour = origin - (-lead) % 24
+        average = self._averages[np.maximum(same_hour, 0), station]
+        average = np.where(np.isnan(average) | (same_hour < 0), persistence, average)
+        errors = [abs(x - truth) for x in (rows.values[self._column][case], persistence, average)]
+        cell = self._subgraph[station] * self._horizon + lead - 1
+        terms = [None, *errors, *(error**2 for error in errors)]
+        for sums, term in zip(self._sums, terms, strict=True):
+            sums += np.bincount(cell, term, sums.size).reshape(sums.shape)
+        if f"{self._column}_low" in rows.values:
+            low, high = (rows.values[f"{self._column}_{end}"][case] for end in ("low", "high"))
+            self._covered.append(int(np.sum((low <= truth) & (truth <= high))))
+
+    def scores(self) -> Scores:
+        sums = self._sums
+        if not sums[0].any():
+            raise HazecastError(
+                f"No {self._column} forecast has a reading to meet: give an earlier --from."
+            )
+        bands = (
+            (f"{first + 1}-{first + LEADS_PER_BAND}", sums[..., first : first + LEADS_PER_BAND])
+            for first in range(0, self._horizon, LEADS_PER_BAND)
+        )
+        return Scores(
+            overall=_score(sums),
+            by_band=dict(_scores(bands)),
+            by_lead=dict(_scores(enumerate(np.moveaxis(sums, 2, 0), start=1))),
+            by_subgraph=dict(_scores(enumerate(np.moveaxis(sums, 1, 0)))),
+            interval_coverage=sum(self._covered) / sums[0].sum() if self._covered else None,
+        )
+
+
+def _scores(groups: Iterable[tuple[Key, Floats]]) -> Iterable[tuple[Key, Score]]:
+    return ((key, _score(sums)) for key, sums in groups if sums[0].any())
+
+
+def _score(sums: Floats) -> Score:
+    cases, *totals = sums.reshape(len(sums), -1).sum(axis=1)
+    model, persistence, average = (
+        Errors(mae=absolute / cases, rmse=np.sqrt(squared / cases))
+        for absolute, squared in zip(totals[:3], totals[3:], strict=True)
+    )
+    return Score(
+        cases=int(cases),
+        model=model,
+        persistence=persistence,
+        historical_average=average,
+        skill=1 - model.mae / persistence.mae if persistence.mae else None,
+    )

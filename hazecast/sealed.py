@@ -1,0 +1,120 @@
+"""A folder of files with a format version and checksums, which is replaced whole or not at all.
+
+Each file's name carries its checksum, so new files never overwrite those in use, and renaming the
+manifest into place switches from the old set to the new in one step.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, JsonValue, ValidationError
+
+from hazecast.errors import HazecastError
+from hazecast.record import Record
+
+Kind = Literal["run", "bundle"]
+FORMATS: dict[Kind, int] = {"run": 1, "bundle": 1}
+STORED_NAME = re.compile(r"[\w-]+\.[0-9a-f]{12}\.(onnx|safetensors)(\.part)?")
+
+
+class Versioned(BaseModel):
+    """What every format of the manifest has."""
+
+    format: int
+
+
+class Manifest(Record):
+    format: int
+    checksum: str
+    files: dict[Annotated[str, Field(pattern=r"^[\w-]+\.\w+$")], str]
+    contents: dict[str, JsonValue]
+
+
+@dataclass(frozen=True)
+class Sealed:
+    path: Path
+    kind: Kind
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: Path, kind: Kind) -> Self:
+        file = path / f"{kind}.json"
+        if not file.is_file():
+            command = "train" if kind == "run" else "export"
+            raise HazecastError(
+                f"{path} is not a finished {kind}, since it has no {file.name}: "
+                f"`hazecast {command}` makes one."
+            )
+        text = file.read_bytes()
+        try:
+            found = Versioned.model_validate_json(text).format
+            if found > FORMATS[kind]:
+                raise HazecastError(
+                    f"{path} has format {found} and this Hazecast reads up to format "
+                    f"{FORMATS[kind]}: upgrade Hazecast."
+                )
+            manifest = Manifest.model_validate_json(text)
+        except ValidationError as error:
+            raise HazecastError(f"{file} is damaged: copy or make the {kind} again.") from error
+        if manifest.checksum != _checksum(manifest.files, manifest.contents):
+            raise HazecastError(f"{file} fails its checksum: copy or make the {kind} again.")
+        return cls(path, kind, manifest)
+
+    def read(self, name: str) -> bytes:
+        digest = self.manifest.files[name]
+        file = self.path / _stored_name(name, digest)
+        data = file.read_bytes() if file.is_file() else b""
+        if hashlib.sha256(data).hexdigest() != digest:
+            raise HazecastError(
+                f"{file} is missing or fails its checksum: copy or make the {self.kind} again."
+            )
+        return data
+
+
+def check_writable(path: Path, kind: Kind) -> None:
+    """Refuse a folder of the other kind, whose files sealing would sweep away."""
+    for other in FORMATS.keys() - {kind}:
+        if (path / f"{other}.json").exists():
+            raise HazecastError(f"{path} holds a {other}: give the {kind} a folder of its own.")
+
+
+def seal(path: Path, kind: Kind, contents: Record, files: Mapping[str, bytes]) -> None:
+    check_writable(path, kind)
+    digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    stored = {_stored_name(name, digests[name]): data for name, data in files.items()}
+    for name, data in stored.items():
+        write_whole(path / name, data)
+    dumped = contents.model_dump(mode="json")
+    manifest = Manifest(
+        format=FORMATS[kind], checksum=_checksum(digests, dumped), files=digests, contents=dumped
+    )
+    write_whole(path / f"{kind}.json", manifest.model_dump_json(indent=1).encode())
+    for file in path.iterdir():
+        if STORED_NAME.fullmatch(file.name) and file.name not in stored:
+            file.unlink()
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file so that an interruption or a power cut leaves the old one or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f"{path.name}.part")
+    with part.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    part.replace(path)
+
+
+def _stored_name(name: str, digest: str) -> str:
+    stem, suffix = name.split(".")
+    return f"{stem}.{digest[:12]}.{suffix}"
+
+
+def _checksum(files: Mapping[str, str], contents: Mapping[str, JsonValue]) -> str:
+    return hashlib.sha256(json.dumps([files, contents], sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,80 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from hazecast.cli import main
+from hazecast.demo.simulation import simulate
+from hazecast.files.writing import write_readings, write_stations
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass(frozen=True)
+class Trained:
+    readings: Path
+    stations: Path
+    run: Path
+    bundle: Path
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no CUDA device")
+
+
+@pytest.fixture(scope="session")
+def hazecast():
+    """Run a command in this process, and check its exit status."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, [str(x) for x in arguments], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """A tiny GPT-2 with random weights, saved as transformers saves the real one."""
+    import torch
+    from transformers import GPT2Config, GPT2Model
+
+    torch.manual_seed(0)
+    model = GPT2Model(GPT2Config(n_embd=24, n_head=3, n_layer=2, n_positions=16, vocab_size=8))
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight += 0.1 * torch.randn_like(weight)
+    folder = tmp_path_factory.mktemp("gpt2")
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def network_files(tmp_path_factory):
+    """The readings and the stations of a simulated network: 8 stations, 40 days."""
+    folder = tmp_path_factory.mktemp("network")
+    stations, grid = simulate(stations=8, days=40)
+    write_readings(grid, folder / "readings.parquet")
+    write_stations(stations, folder / "stations.csv")
+    return folder / "readings.parquet", folder / "stations.csv"
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, hazecast, backbone, network_files):
+    """A run and a bundle of 2 subgraphs, trained on the first 33 of those days."""
+    folder = tmp_path_factory.mktemp("trained")
+    readings, stations = network_files
+    hazecast(
+        *("train", readings, "--stations", stations, "--out", folder / "run", "--subgraphs", 2),
+        *("--backbone", backbone, "--steps", 120, "--batch", 64, "--until", "2025-02-03T00:00Z"),
+    )
+    hazecast("export", folder / "run", "--out", folder / "bundle")
+    return Trained(readings, stations, folder / "run", folder / "bundle")

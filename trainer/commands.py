@@ -1,0 +1,122 @@
+"""`hazecast partition` and `hazecast train`."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hazecast.commands.options import FILE, NEW_FILE, NEW_FOLDER, data_argument, reading_options
+from hazecast.files.reading_options import ReadingOptions
+
+# Kept back from --minutes for starting Python, writing the run and leaving.
+RESERVE_SECONDS = 3.0
+RESERVE_SHARE = 0.02
+COUNT = click.IntRange(min=1)
+POSITIVE = click.FloatRange(min=0, min_open=True)
+
+stations_option = click.option(
+    "--stations", type=FILE, required=True, help="A table of station, lat and lon."
+)
+subgraphs_option = click.option(
+    "--subgraphs", metavar="E", type=COUNT, help="One per agent.  [default: one per 150 stations]"
+)
+
+
+@click.command()
+@stations_option
+@subgraphs_option
+@click.option("--out", type=NEW_FILE, required=True, help="A .csv or .parquet file.")
+@reading_options
+def partition(stations: Path, subgraphs: int | None, out: Path, reading: ReadingOptions) -> None:
+    """Split a network into subgraphs with NodeSort."""
+    import numpy as np
+
+    from hazecast.files.stations import read_stations
+    from hazecast.files.writing import check_table_path, write_table
+    from trainer import partition as nodesort
+
+    check_table_path(out)
+    network = read_stations(stations, reading)
+    parts = nodesort.partition(network, subgraphs or nodesort.default_subgraphs(len(network)))
+    write_table(
+        {
+            "station": (network.ids, np.arange(len(network))),
+            "subgraph": parts.subgraph,
+            "importance": parts.importance,
+            "centre": parts.centre,
+        },
+        out,
+    )
+    for label, neighbours in enumerate(parts.neighbours):
+        members = parts.subgraph == label
+        centre = network.ids[int(np.argmax(members & parts.centre))]
+        click.echo(
+            f"Subgraph {label}: {members.sum():,} stations around {centre}; "
+            f"neighbours: {', '.join(map(str, neighbours)) or 'none'}"
+        )
+    click.echo(f"Wrote {out}. The borders cut {parts.cut:.1%} of the edges.")
+
+
+@click.command()
+@data_argument
+@stations_option
+@click.option("--out", type=NEW_FOLDER, required=True, help="The run's folder.")
+@subgraphs_option
+@click.option("--model", "models", type=click.Choice(["stllm"]), multiple=True)
+@click.option("--preset", type=click.Choice(["edge", "paper"]), default="edge", show_default=True)
+@click.option("--until", metavar="TIME", help="Use only the hours before this one.")
+@click.option("--minutes", type=POSITIVE, help="Finish the whole command within this time.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@click.option(
+    "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
+)
+@click.option(
+    "--backbone",
+    metavar="NAME|DIR",
+    default="openai-community/gpt2",
+    envvar="HAZECAST_BACKBONE",
+    show_default=True,
+    show_envvar=True,
+    help="GPT-2, by its name on Hugging Face or in a folder.",
+)
+@click.option("--steps", type=COUNT, help="Most steps for a base, in place of the preset's.")
+@click.option("--batch", type=COUNT, help="Samples in a step, in place of the preset's.")
+@click.option("--learning-rate", type=POSITIVE, help="In place of the preset's.")
+@click.option("--optimizer", type=click.Choice(["adamw", "sgd"]), help="In place of the preset's.")
+@click.option("--overwrite", is_flag=True, help="Replace a different run in the folder.")
+@reading_options
+def train(
+    data: tuple[Path, ...],
+    stations: Path,
+    out: Path,
+    models: tuple[str, ...],
+    until: str | None,
+    minutes: float | None,
+    device: str,
+    overwrite: bool,
+    reading: ReadingOptions,
+    **choices: Any,  # noqa: ANN401
+) -> None:
+    """Train each subgraph's models. Run it again to resume after an interruption."""
+    seconds = math.inf if minutes is None else 60 * minutes
+    deadline = time.monotonic() + seconds * (1 - RESERVE_SHARE) - RESERVE_SECONDS
+
+    from hazecast.files.readings import read_hour, read_readings
+    from hazecast.files.stations import read_stations
+    from trainer.history import prepare_history
+    from trainer.settings import Settings
+
+    settings = Settings(models=("stllm",), **choices)
+    end = None if until is None else read_hour(until, reading)
+    history = prepare_history(
+        read_stations(stations, reading), read_readings(data, reading, end), settings.subgraphs
+    )
+
+    # After the checks, so that a mistake in the files is reported before torch takes its seconds.
+    from hazecast.fitting.devices import choose_device
+    from trainer import training
+
+    training.train(history, settings, out, choose_device(device), minutes, deadline, overwrite)
+    click.echo(f"The run is in {out}. Next: hazecast export {out} --out bundle")

@@ -1,0 +1,135 @@
+"""One model's training plan: a base for the network, then each subgraph in turn (section 4.4)."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+from rich.progress import Progress
+
+from hazecast.errors import HazecastError
+from hazecast.fitting.fit import Task, fit
+from hazecast.fitting.recipe import Recipe
+from hazecast.fitting.samples import Samples
+from hazecast.fitting.state import Standing
+from hazecast.models.base import Weights, copied
+from hazecast.run import Checkpoint, Fitted
+from trainer.design import Design
+from trainer.history import History
+
+BASE_SHARE = 0.85
+# A smaller gain on validation is as likely to be chance, and specialising forgets other weather.
+GAIN_TO_SPECIALISE = 0.01
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the stages of every model share. Their states are kept in `folder`."""
+
+    history: History
+    seed: int
+    folder: Path
+    progress: Progress
+
+
+def share_of(deadline: float, share: float) -> float:
+    """The moment at which that share of the time left has passed."""
+    now = time.monotonic()
+    return now + share * (deadline - now)
+
+
+def handoff_order(neighbours: tuple[tuple[int, ...], ...]) -> Iterator[tuple[int | None, int]]:
+    """Each subgraph, after the neighbour whose weights it starts from. The first has none."""
+    yield None, 0
+    yield from nx.bfs_edges(nx.from_dict_of_lists(dict(enumerate(neighbours))), 0)
+
+
+def specialising(base: Recipe) -> Recipe:
+    """A short and gentle fit, which stops as soon as it does not help."""
+    changes = {
+        "steps": max(base.steps // 40, min(base.steps, 50)),
+        "learning_rate": base.learning_rate / (1 if base.optimizer == "sgd" else 8),
+        "validation": base.validation // 2,
+        "checks": 4,
+        "patience": 2,
+    }
+    return base.model_copy(update=changes)
+
+
+class Stages:
+    def __init__(self, name: str, design: Design, job: Job) -> None:
+        self.name, self.model, self.recipe, self.job = name, design.model, design.recipe, job
+        self.subgraph, self.count = (
+            job.history.network.subgraph,
+            len(job.history.network.neighbours),
+        )
+        layout = design.inputs.layout(job.history.network.stations, self.subgraph)
+        self.windows = layout.windows(job.history.grid)
+
+    def base(self, deadline: float) -> Fitted:
+        """Fit the model on every station, leaving time for the subgraphs."""
+        bar = self.job.progress.add_task(f"{self.name} base", total=1, note="")
+
+        def report(standing: Standing) -> None:
+            note = f"MAE {standing.best_mae:.2f}, persistence {standing.persistence_mae:.2f}"
+            self.job.progress.update(bar, completed=standing.progress, note=note)
+
+        task = self._task(
+            None, self.recipe, share_of(deadline, BASE_SHARE if self.count > 1 else 1)
+        )
+        if task is None:
+            raise HazecastError(
+                f"The readings are too sparse to train {self.name}: it needs stations with "
+                f"readings at most {self.windows.horizon} hours apart."
+            )
+        standing = fit(self.model, task, report=report)
+        report(standing)
+        return Fitted(
+            steps=standing.step,
+            seconds=standing.seconds,
+            mae=standing.best_mae,
+            persistence_mae=standing.persistence_mae,
+        )
+
+    def subgraphs(self, deadline: float) -> list[tuple[Checkpoint, Weights]]:
+        """Specialise the base, which the model now holds, for each subgraph."""
+        base = copied(self.model.trainable())
+        results = [(Checkpoint(), base)] * self.count
+        if self.count == 1:
+            return results
+        bar = self.job.progress.add_task(f"{self.name} subgraphs", total=self.count, note="")
+        for done, (giver, label) in enumerate(handoff_order(self.job.history.network.neighbours)):
+            start = base if giver is None else results[giver][1]
+            until = share_of(deadline, 1 / (self.count - done))
+            task = self._task(label, specialising(self.recipe), until)
+            if task and (time.monotonic() < deadline or self._state_file(label).exists()):
+                self.model.assign(base)
+                standing = fit(self.model, task, start)
+                better = standing.best_mae < (1 - GAIN_TO_SPECIALISE) * standing.first_mae
+                checkpoint = Checkpoint(
+                    started_from=giver,
+                    specialised=better,
+                    base_mae=standing.first_mae,
+                    tried_mae=standing.best_mae,
+                )
+                results[label] = checkpoint, copied(self.model.trainable()) if better else base
+            kept = sum(checkpoint.specialised for checkpoint, _ in results)
+            self.job.progress.update(bar, advance=1, note=f"{kept} beat the base")
+        return results
+
+    def _task(self, label: int | None, recipe: Recipe, deadline: float) -> Task | None:
+        """The fit of one subgraph or of all, or None where there is nothing to learn from."""
+        chosen = np.ones(len(self.subgraph), bool) if label is None else self.subgraph == label
+        history = self.job.history
+        training, validation = (
+            Samples(self.windows, rows, self.subgraph, chosen, self.model.couples_stations)
+            for rows in (history.training_rows(self.windows.horizon), history.validation_rows())
+        )
+        if not training or not validation:
+            return None
+        return Task(recipe, training, validation, self.job.seed, deadline, self._state_file(label))
+
+    def _state_file(self, label: int | None) -> Path:
+        return self.job.folder / f"{self.name}-{'base' if label is None else label}.safetensors"

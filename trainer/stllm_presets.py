@@ -1,0 +1,85 @@
+"""The two presets of STLLM."""
+
+import numpy as np
+
+from hazecast.fitting.recipe import Recipe
+from hazecast.grid import Grid
+from hazecast.inputs.scaling import Frame, Scale, standard_scales
+from hazecast.inputs.stllm import StllmInputs
+from hazecast.models.gpt2 import Gpt2
+from hazecast.models.spatiotemporal import BlockShape
+from hazecast.models.stllm import Stllm, StllmShape
+from hazecast.stations import Stations
+from trainer.backbone import narrowed, pretrained
+from trainer.design import Design
+
+
+def edge(training: Grid, stations: Stations, backbone: str) -> Design:
+    """Trains in minutes on a CPU, and uses every variable."""
+    inputs = StllmInputs(
+        scales=standard_scales(training),
+        frame=Frame.around(stations),
+        rings_km=(25, 150, 400, 900),
+        lags=(0, 1, 3, 6, 12, 24, 48),
+    )
+    gpt2 = narrowed(pretrained(backbone, layers=2, tokens=5), width=64, heads=1, channels=128)
+    shape = StllmShape(
+        step_hours=24,
+        patch_hours=24,
+        block=BlockShape(width=32, heads=4, head_size=8),
+        passed_channels=32,
+        gpt2=gpt2.shape,
+        summary=256,
+        dropout=0.2,
+        loss="mae",
+    )
+    readings = np.count_nonzero(~np.isnan(training.series("pm25")))
+    batch = 512 if readings > 1_000_000 else 256
+    recipe = Recipe(
+        optimizer="adamw",
+        learning_rate=2e-3,
+        weight_decay=0.5,
+        batch=batch,
+        steps=int(np.clip(readings / batch, 800, 12_000)),
+        validation=16_384,
+        levelled=True,
+    )
+    return Design(inputs, _around(gpt2, inputs, shape), recipe)
+
+
+def paper(training: Grid, stations: Stations, backbone: str) -> Design:
+    """Sections 4.3 and 5.1.4 as written."""
+    inputs = StllmInputs(
+        scales=(Scale.standard("pm25", "linear", training.series("pm25")),),
+        frame=Frame.around(stations),
+        rings_km=(),
+        lags=(),
+    )
+    gpt2 = pretrained(backbone, layers=6, tokens=8)
+    shape = StllmShape(
+        step_hours=1,
+        patch_hours=12,
+        block=BlockShape(width=64, heads=4, head_size=16),
+        passed_channels=1,
+        gpt2=gpt2.shape,
+        summary=0,
+        dropout=0,
+        loss="mse",
+    )
+    batch, epochs = 32, 20  # the paper gives no number of epochs, nor equation 14's penalty
+    recipe = Recipe(
+        optimizer="sgd",
+        learning_rate=2e-4,
+        weight_decay=1e-4,
+        batch=batch,
+        steps=epochs * len(training.values) // batch,
+        validation=256,
+        levelled=False,
+    )
+    return Design(inputs, _around(gpt2, inputs, shape), recipe)
+
+
+def _around(gpt2: Gpt2, inputs: StllmInputs, shape: StllmShape) -> Stllm:
+    model = Stllm(inputs, shape)
+    model.gpt2 = gpt2
+    return model
