@@ -38,11 +38,11 @@ def tables(evaluation: Evaluation) -> Group:
     return Group(
         f"{evaluation.origins:,} origins from {evaluation.first_origin} "
         f"to {evaluation.last_origin}",
-        _table("PM2.5 error, µg/m³", evaluation.pm25),
+        score_table("PM2.5 error, µg/m³", evaluation.pm25),
     )
 
 
-def _table(title: str, scores: Scores) -> Table:
+def score_table(title: str, scores: Scores) -> Table:
     coverage = scores.interval_coverage
     caption = None if coverage is None else f"The 80% intervals held {coverage:.1%} of readings."
     table = Table("", title=title, caption=caption)

@@ -10,7 +10,7 @@ from hazecast.arrays import Flags, Floats
 
 @dataclass(frozen=True)
 class Grid:
-    """`values[h, s, v]` is variable `v` at station `s` in hour `start + h`: float32, NaN in gaps."""
+    """`values[h, s, v]` is variable `v` at station `s` in hour `start + h`, or NaN."""
 
     stations: tuple[str, ...]
     variables: tuple[str, ...]

@@ -34,21 +34,19 @@ def partition(stations: Path, subgraphs: int | None, out: Path, reading: Reading
     import numpy as np
 
     from hazecast.files.stations import read_stations
-    from hazecast.files.writing import check_table_path, write_table
+    from hazecast.files.writing import Columns, check_table_path, write_table
     from trainer import partition as nodesort
 
     check_table_path(out)
     network = read_stations(stations, reading)
     parts = nodesort.partition(network, subgraphs or nodesort.default_subgraphs(len(network)))
-    write_table(
-        {
-            "station": (network.ids, np.arange(len(network))),
-            "subgraph": parts.subgraph,
-            "importance": parts.importance,
-            "centre": parts.centre,
-        },
-        out,
-    )
+    columns: Columns = {
+        "station": (network.ids, np.arange(len(network))),
+        "subgraph": parts.subgraph,
+        "importance": parts.importance,
+        "centre": parts.centre,
+    }
+    write_table(columns, out)
     for label, neighbours in enumerate(parts.neighbours):
         members = parts.subgraph == label
         centre = network.ids[int(np.argmax(members & parts.centre))]

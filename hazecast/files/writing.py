@@ -116,5 +116,9 @@ def _write_parquet(frames: Iterator[pl.DataFrame], draft: Path) -> None:
 
 
 def write_stations(stations: Stations, path: Path) -> None:
-    ids = (stations.ids, np.arange(len(stations)))
-    write_table({"station": ids, "lat": stations.lat, "lon": stations.lon}, path)
+    columns: Columns = {
+        "station": (stations.ids, np.arange(len(stations))),
+        "lat": stations.lat,
+        "lon": stations.lon,
+    }
+    write_table(columns, path)

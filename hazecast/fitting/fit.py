@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -62,7 +63,7 @@ class _Fit:
         optimizer = torch.optim.SGD if self.recipe.optimizer == "sgd" else torch.optim.AdamW
         matrices = [weight for weight in self.weights.values() if weight.ndim > 1]
         vectors = [weight for weight in self.weights.values() if weight.ndim <= 1]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": matrices, "weight_decay": self.recipe.weight_decay},
             {"params": vectors},
         ]

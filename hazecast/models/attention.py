@@ -27,5 +27,7 @@ class SelfAttention(nn.Module):
         query, key, value = self.project(tokens).chunk(3, dim=-1)
         return self.merge(attend(query, key, value, self.heads, bias))
 
-    def head_axis(self) -> Axis:
-        return Axis(self.heads, (*outputs_of("project", repeats=3), *inputs_of("merge")))
+
+def head_axis(heads: int) -> Axis:
+    """The heads of a SelfAttention."""
+    return Axis(heads, (*outputs_of("project", repeats=3), *inputs_of("merge")))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hazecast.models.attention import SelfAttention
+from hazecast.models.attention import SelfAttention, head_axis
 from hazecast.models.pruning import Axis, Span, inputs_of, outputs_of
 from hazecast.record import Record
 
@@ -60,7 +60,7 @@ class Gpt2(nn.Module):
         width = [Span("positions", 1), *outputs_of("norm")]
         for index, shape in enumerate(self.shape.layers):
             name = f"layers.{index}"
-            heads = self.get_submodule(f"{name}.attention").head_axis()
+            heads = head_axis(shape.heads)
             channels = Axis(shape.channels, (*outputs_of("expand"), *inputs_of("contract")))
             axes[f"{name}.heads"] = heads.under(f"{name}.attention")
             axes[f"{name}.channels"] = channels.under(name)

@@ -52,9 +52,8 @@ class Fusion(nn.Module):
 
     def forward(self, spatial: Tensor, temporal: Tensor) -> Tensor:
         spatial, temporal = self.spatial(spatial), self.temporal(temporal)
-        gate = torch.sigmoid(
-            self.gate_both(spatial * temporal) + self.gate_temporal(temporal)
-        )  # 12
+        evidence = self.gate_both(spatial * temporal) + self.gate_temporal(temporal)
+        gate = torch.sigmoid(evidence)  # equation 12
         return spatial * gate + temporal * (1 - gate)  # equation 13
 
 
