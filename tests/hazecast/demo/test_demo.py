@@ -1,0 +1,33 @@
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+
+from hazecast.demo.simulation import simulate
+
+
+def test_the_simulation_is_seeded_and_has_gaps_and_a_daily_cycle():
+    (_, grid), (_, again) = simulate(days=30), simulate(days=30)
+    pm25 = grid.series("pm25")
+    by_hour = np.nanmean(pm25.reshape(30, 24, -1), axis=(0, 2))
+    np.testing.assert_array_equal(grid.values, again.values)
+    assert 0.01 < np.isnan(pm25).mean() < 0.1
+    assert by_hour.max() > 1.3 * by_hour.min()
+
+
+def test_the_demo_takes_files_through_to_scored_forecasts(backbone, network_files, tmp_path):
+    readings, stations = network_files
+    options = ["--stations", stations, "--hours", "12", "--steps", "5", "--exit-when-done"]
+    result = subprocess.run(
+        [sys.executable, "-m", "hazecast", "demo", readings, *options],
+        env={**os.environ, "HAZECAST_BACKBONE": str(backbone), "TMPDIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert result.returncode == 0, result.stderr
+    assert "replayed to 2025-02-09T22:00:00+00:00: 96 forecasts" in result.stdout
+    assert re.search(r"Subgraph 1 .* \d+\.\d%", result.stdout.replace("-", ""))
+    assert not list(tmp_path.glob("hazecast-demo-*"))

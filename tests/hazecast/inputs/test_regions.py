@@ -1,0 +1,30 @@
+import numpy as np
+
+from hazecast.inputs.regions import Regions
+from hazecast.stations import Stations
+
+RINGS = (25, 150, 400)
+
+
+def test_each_neighbour_falls_in_the_region_of_its_distance_and_bearing():
+    places = {
+        "home": (0, 0, 1),
+        "twin": (0, 0, 2),
+        "near": (0.1, 0, 4),
+        "north": (1, 0, 5),
+        "east": (0, 1, 6),
+        "far south-west": (-2, -2, 7),
+        "silent": (-1, 0, np.nan),
+        "beyond": (20, 0, 9),
+    }
+    lat, lon, value = np.array(list(places.values()), np.float32).T
+    means = Regions(Stations(tuple(places), lat, lon), RINGS).means(value[:, None])[0, 0]
+    assert {i: x for i, x in enumerate(means) if not np.isnan(x)} == {0: 3, 1: 5, 3: 6, 14: 7}
+
+
+def test_a_mean_does_not_depend_on_how_many_hours_are_computed():
+    rng = np.random.default_rng(0)
+    stations = Stations(tuple(map(str, range(300))), *rng.uniform(0, 3, (2, 300)))
+    series = rng.normal(size=(300, 200)).astype(np.float32)
+    regions = Regions(stations, RINGS)
+    np.testing.assert_array_equal(regions.means(series)[:, 77:78], regions.means(series[:, 77:78]))

@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hazecast.bundle import Bundle
+from hazecast.demo.simulation import simulate
+from hazecast.inputs.windows import latest_readings
+
+STATIONS, GRID = simulate(stations=6, days=14, seed=1)
+SUBGRAPH = np.array([0, 0, 0, 1, 1, 1])
+ALL = np.arange(6)[None]
+
+
+@pytest.fixture(scope="module", params=["stllm"])
+def inputs(request, trained):
+    return Bundle.open(trained.bundle).contents.models[request.param].inputs
+
+
+def test_a_reading_serves_as_the_latest_for_96_hours():
+    series = np.full((100, 1), np.nan, np.float32)
+    series[2] = 7
+    latest, age = latest_readings(series)
+    assert np.flatnonzero(latest == 7).tolist() == list(range(2, 98))
+    assert age[97, 0] == 95
+
+
+@settings(max_examples=30)
+@given(row=st.integers(0, len(GRID.values) - 1), gaps=st.floats(0, 1))
+def test_inputs_use_the_lookback_up_to_the_origin_and_nothing_else(inputs, row, gaps):
+    missing = np.random.default_rng(row).random(GRID.values.shape) < gaps
+    grid = replace(GRID, values=np.where(missing, np.nan, GRID.values))
+    layout, origin = inputs.layout(STATIONS, SUBGRAPH), grid.start + row
+    whole = layout.windows(grid).inputs(np.array([[row]]), ALL)
+    short = layout.windows(grid.between(origin - inputs.lookback + 1, origin + 1))
+    for name, value in short.inputs(np.array([[inputs.lookback - 1]]), ALL).items():
+        np.testing.assert_array_equal(value, whole[name])
+
+
+def test_a_station_sees_its_own_subgraph_and_no_other(inputs):
+    spiked = GRID.values.copy()
+    spiked[:, 0, 0] = 900
+    layout, row = inputs.layout(STATIONS, SUBGRAPH), np.array([[200]])
+    before, after = (
+        layout.windows(replace(GRID, values=x)).inputs(row, ALL) for x in (GRID.values, spiked)
+    )
+    changed = [
+        any(not np.array_equal(before[x][0, s], after[x][0, s], equal_nan=True) for x in before)
+        for s in range(6)
+    ]
+    assert changed == [True, True, True, False, False, False]
+
+
+def test_truth_is_the_hours_after_the_origin(inputs):
+    windows = inputs.layout(STATIONS, SUBGRAPH).windows(GRID)
+    last = len(GRID.values) - 1
+    truth = windows.truth(np.array([[50], [last]]), ALL)
+    known = ~np.isnan(truth[0].T)
+    assert known.mean() > 0.8
+    np.testing.assert_array_equal(
+        truth[0].T[known], windows.latest[51 : 51 + windows.horizon][known]
+    )
+    assert np.isnan(truth[1]).all()
+    assert not windows.scorable[last].any()

@@ -1,0 +1,98 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+ORIGIN = datetime(2025, 2, 5, 7, tzinfo=UTC)
+TIME, STATION = pl.col("time"), pl.col("station")
+
+
+@pytest.fixture
+def readings(trained):
+    return pl.read_parquet(trained.readings)
+
+
+@pytest.fixture
+def forecast(hazecast, trained, tmp_path):
+    def run(readings, *options, status=0):
+        readings.write_parquet(tmp_path / "in.parquet")
+        out = tmp_path / "out.parquet"
+        arguments = (trained.bundle, tmp_path / "in.parquet", "--out", out, *options)
+        said = hazecast("forecast", *arguments, status=status)
+        return said if status else pl.read_parquet(out)
+
+    return run
+
+
+def test_each_station_gets_36_leads_from_the_last_hour(forecast, readings):
+    rows = forecast(readings)
+    assert rows.columns == "station origin lead time pm25 pm25_low pm25_high aqi".split()  # noqa: SIM905
+    assert rows["lead"].to_list() == list(range(1, 37)) * 8
+    assert set(rows["origin"]) == {readings["time"].max()}
+    assert ((rows["time"] - rows["origin"]).dt.total_hours() == rows["lead"]).all()
+    assert rows["pm25"].is_between(rows["pm25_low"], rows["pm25_high"]).all()
+
+
+def test_a_forecast_is_the_same_without_anything_after_its_origin(forecast, readings):
+    start = (ORIGIN - timedelta(hours=21)).isoformat()
+    backtest = forecast(readings, "--from", start, "--every", 7).filter(pl.col("origin") == ORIGIN)
+    assert len(backtest) == 8 * 36
+    assert_frame_equal(forecast(readings.filter(TIME <= ORIGIN)), backtest, check_exact=True)
+
+
+def test_a_long_backtest_is_the_same_in_parts(forecast, readings, monkeypatch):
+    whole = forecast(readings, "--from", ORIGIN.isoformat())
+    monkeypatch.setattr("hazecast.forecasting.STATION_HOURS_PER_PART", 500)
+    assert_frame_equal(forecast(readings, "--from", ORIGIN.isoformat()), whole, abs_tol=0.011)
+
+
+def test_one_reading_is_enough_and_96_silent_hours_are_too_many(forecast):
+    ages = {"sim-00": 0, "sim-01": 95, "sim-02": 96, "sim-03": 0}
+    times = [ORIGIN - timedelta(hours=age) for age in ages.values()]
+    rows = forecast(pl.DataFrame({"station": list(ages), "time": times, "pm25": [20.0, -3, 20, 0]}))
+    assert set(rows["station"]) == {"sim-00", "sim-01", "sim-03"}
+    assert rows["pm25"].is_between(0, 200).sum() == 3 * 36
+
+
+def test_a_new_station_is_forecast_once_it_has_coordinates(forecast, readings, trained, tmp_path):
+    twin = readings.filter(STATION == "sim-03").with_columns(station=pl.lit("007"))
+    readings = pl.concat([readings, twin])
+    assert "no coordinates for '007'" in forecast(readings, status=1)
+
+    place = pl.read_csv(trained.stations).filter(STATION == "sim-03")
+    place.with_columns(station=pl.lit("007")).write_csv(tmp_path / "new.csv")
+    rows = forecast(readings, "--stations", tmp_path / "new.csv")
+    new, old = (rows.filter(name == STATION)["pm25"].to_list() for name in ("007", "sim-03"))
+    assert len(new) == 36
+    assert new == pytest.approx(old, abs=0.011)
+
+
+def test_mistakes_get_a_sentence_and_write_nothing(forecast, readings, tmp_path):
+    assert "readings end at" in forecast(readings, "--from", "2026-01-01T00:00Z", status=1)
+    assert "--timezone" in forecast(readings, "--from", "2025-02-01T00:00", status=1)
+    assert "no pm25 column" in forecast(readings.drop("pm25"), status=1)
+    assert not (tmp_path / "out.parquet").exists()
+
+
+def test_evaluate_scores_the_rows_that_forecast_writes(
+    hazecast, forecast, readings, trained, tmp_path
+):
+    span = ("--from", "2025-02-03T00:00Z", "--every", 2)
+    said = hazecast("evaluate", trained.bundle, trained.readings, *span, "--json", tmp_path / "s")
+    scores = json.loads((tmp_path / "s").read_text())["pm25"]
+    met = forecast(readings, *span).join(readings.drop_nulls("pm25"), on=["station", "time"])
+    mae = (met["pm25"] - met["pm25_right"]).abs().mean()
+    assert scores["overall"]["cases"] == len(met)
+    assert scores["overall"]["model"]["mae"] == pytest.approx(mae)
+    assert scores["overall"]["skill"] > 0.1
+    assert list(scores["by_band"]) == ["1-12", "13-24", "25-36"]
+    assert list(scores["by_subgraph"]) == ["0", "1"]
+    assert f"{mae:.2f}" in said
+    assert "flatter" not in said
+
+
+def test_evaluate_says_when_the_bundle_has_seen_the_period(hazecast, trained):
+    span = ("--from", "2025-01-20T00:00Z", "--every", 50)
+    assert "flatter" in hazecast("evaluate", trained.bundle, trained.readings, *span)
