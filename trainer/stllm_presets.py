@@ -34,11 +34,12 @@ def edge(training: Grid, stations: Stations, backbone: str) -> Design:
         loss="mae",
     )
     readings = np.count_nonzero(~np.isnan(training.series("pm25")))
-    batch = 512 if readings > 1_000_000 else 256
+    large = readings > 1_000_000
+    batch = 512 if large else 256
     recipe = Recipe(
         optimizer="adamw",
         learning_rate=2e-3,
-        weight_decay=0.5,
+        weight_decay=0.5 if large else 1.0,
         batch=batch,
         steps=int(np.clip(readings / batch, 800, 12_000)),
         validation=16_384,

@@ -121,7 +121,7 @@ class _Fit:
                 level = batch.persistence.nan_to_num().abs()
                 share /= level + level.mean() + 1e-3
             loss = (self.model.loss(output, batch.truth.nan_to_num()) * share).sum() / share.sum()
-            self.scaler.scale(loss * len(output) / self.recipe.batch).backward()
+            self.scaler.scale(loss * batch.samples / self.recipe.batch).backward()
             if time.monotonic() + self.check_seconds > self.task.deadline:
                 break
         self.scaler.unscale_(self.optimizer)

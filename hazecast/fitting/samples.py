@@ -15,6 +15,7 @@ STATIONS_PER_BATCH = 1024
 
 @dataclass(frozen=True)
 class Batch:
+    samples: int
     inputs: dict[str, Tensor]
     truth: Tensor  # [window, station, lead], NaN where there is nothing to score
     persistence: Tensor  # [window, station, 1]
@@ -45,19 +46,22 @@ class Samples:
     def draw(self, rng: np.random.Generator, count: int, device: torch.device) -> Iterator[Batch]:
         """`count` samples, in batches small enough to hold in memory."""
         cases = self._cases[rng.integers(len(self._cases), size=count)]
-        rows, columns = np.divmod(cases[:, None], len(self._stations))
+        rows, columns = np.divmod(cases, len(self._stations))
+        rows, stations = self._first + rows, self._stations[columns]
         size = 1 if self._whole_subgraphs else STATIONS_PER_BATCH
         for first in range(0, count, size):
-            station = self._stations[columns[first : first + size]]
+            row, station = rows[first : first + size], stations[first : first + size]
             if self._whole_subgraphs:
-                station = np.flatnonzero(self._subgraph == self._subgraph[station.item()])[None]
-            yield self._batch(self._first + rows[first : first + size], station, device)
+                station = np.flatnonzero(self._subgraph == self._subgraph[station.item()])
+            # Single stations form one window, in which each has its own origin.
+            yield self._batch(row[None], station[None], device)
 
     def _batch(self, row: Integers, station: Integers, device: torch.device) -> Batch:
         latest = self._windows.latest[row, station][..., None]
         truth = np.where(np.isnan(latest), np.nan, self._windows.truth(row, station))
         inputs = self._windows.inputs(row, station)
         return Batch(
+            row.size,
             {name: torch.from_numpy(value).to(device) for name, value in inputs.items()},
             torch.from_numpy(truth).to(device),
             torch.from_numpy(latest).to(device),

@@ -6,16 +6,6 @@ from torch import Tensor, nn
 from hazecast.models.pruning import Axis, inputs_of, outputs_of
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None) -> Tensor:
-    """Equations 8 and 10. Tensors are [..., token, heads × size]; `bias` adds to the scores."""
-    query, key, value = (
-        x.unflatten(-1, (heads, -1)).transpose(-2, -3) for x in (query, key, value)
-    )
-    scores = query @ key.transpose(-1, -2) * query.shape[-1] ** -0.5
-    weights = torch.softmax(scores if bias is None else scores + bias, dim=-1)
-    return (weights @ value).transpose(-2, -3).flatten(-2)
-
-
 class SelfAttention(nn.Module):
     def __init__(self, width: int, heads: int, head_size: int) -> None:
         super().__init__()
@@ -24,8 +14,16 @@ class SelfAttention(nn.Module):
         self.merge = nn.Linear(heads * head_size, width)  # equations 9 and 11
 
     def forward(self, tokens: Tensor, bias: Tensor | None = None) -> Tensor:
-        query, key, value = self.project(tokens).chunk(3, dim=-1)
-        return self.merge(attend(query, key, value, self.heads, bias))
+        """Equations 8 and 10, on [..., token, width]. `bias` adds to the scores."""
+        # Splitting the weights is much cheaper than splitting what they produce.
+        parts = zip(self.project.weight.chunk(3), self.project.bias.chunk(3), strict=True)
+        query, key, value = (
+            nn.functional.linear(tokens, *part).unflatten(-1, (self.heads, -1)).transpose(-2, -3)
+            for part in parts
+        )  # [..., head, token, size]
+        scores = query @ key.transpose(-1, -2) * query.shape[-1] ** -0.5
+        weights = torch.softmax(scores if bias is None else scores + bias.to(scores.dtype), dim=-1)
+        return self.merge((weights @ value).transpose(-2, -3).flatten(-2))
 
 
 def head_axis(heads: int) -> Axis:

@@ -6,7 +6,7 @@ Shapes: W windows, S stations, T time steps, R regions, F features of a region, 
 import torch
 from torch import Tensor, nn
 
-from hazecast.models.attention import SelfAttention, attend
+from hazecast.models.attention import SelfAttention
 from hazecast.record import Record
 
 
@@ -26,20 +26,31 @@ class StationAttention(SelfAttention):
 class RegionAttention(nn.Module):
     """Equation 8 over the regions around a station, each known by its distance and bearing.
 
-    Its cost does not grow with the subgraph, and stations can be trained on one by one.
+    Its cost does not grow with the subgraph, and stations can be trained on one by one. A region's
+    key and value are its own features and its place. Their linear maps are folded into those of the
+    query and the output, so that no tensor grows with regions × width.
     """
 
     def __init__(self, shape: BlockShape, regions: int, features: int) -> None:
         super().__init__()
-        self.heads, inner = shape.heads, shape.heads * shape.head_size
-        self.query = nn.Linear(shape.width, inner)
-        self.project = nn.Linear(features, 2 * inner, bias=False)
-        self.places = nn.Parameter(torch.randn(regions, 2 * inner) / 2)
-        self.merge = nn.Linear(inner, shape.width)
+        self.heads = shape.heads
+        self.query = nn.Linear(shape.width, shape.heads * features)
+        self.place_query = nn.Linear(shape.width, shape.heads * regions)
+        self.merge = nn.Linear(shape.heads * features, shape.width)
+        self.place_merge = nn.Linear(shape.heads * regions, shape.width, bias=False)
+        nn.init.normal_(self.place_query.bias)  # so that heads start out looking different ways
 
     def forward(self, steps: Tensor, regions: Tensor) -> Tensor:
-        key, value = (self.project(regions) + self.places).chunk(2, dim=-1)  # [W, S, R, inner]
-        return self.merge(attend(self.query(steps), key, value, self.heads, None))
+        def by_head(x: Tensor) -> Tensor:
+            return x.unflatten(3, (self.heads, -1)).flatten(2, 3)  # [W, S, T × heads, ...]
+
+        def by_step(x: Tensor) -> Tensor:
+            return x.unflatten(2, (-1, self.heads)).flatten(3)  # [W, S, T, heads × ...]
+
+        scores = by_head(self.query(steps)) @ regions + by_head(self.place_query(steps))
+        weights = torch.softmax(scores, dim=-1)  # regions are [W, S, F, R]
+        seen = weights @ regions.transpose(2, 3)
+        return self.merge(by_step(seen)) + self.place_merge(by_step(weights))
 
 
 class Fusion(nn.Module):

@@ -109,7 +109,7 @@ class Stllm(Model):
         """GPT-2's tokens, from PM2.5 and its mask [W, S, 2, H]."""
         steps = pm25.unflatten(3, (-1, self.shape.step_hours)).transpose(2, 3).flatten(3)
         steps = self.embed(steps) + self.step_positions  # [W, S, T, width]
-        steps = self.restore(self.block(steps, regions.transpose(2, 3)))
+        steps = self.restore(self.block(steps, regions))
         return self.encode(steps.unflatten(2, (LOOKBACK // self.shape.patch_hours, -1)).flatten(3))
 
     def _summary(self, pm25: Tensor, others: Tensor, regions: Tensor, context: Tensor) -> Tensor:
