@@ -21,9 +21,14 @@ def encode(message: Mapping[str, object]) -> bytes:
     return json.dumps(message, allow_nan=False, separators=(",", ":")).encode()
 
 
-def bulletins(grid: Grid, rows: "Rows", heading: Mapping[str, str]) -> dict[str, bytes]:
+def bulletins(grid: Grid, rows: "Rows", model: str) -> dict[str, bytes]:
     """A message for each station of a grid that ends at the origin of `rows`."""
     hours = _hours(rows)
+    first = rows.lead == 1
+    standards = {
+        rows.stations[station]: rows.standards[standard]
+        for station, standard in zip(rows.station[first], rows.standard[first], strict=True)
+    }
     messages = {}
     for station, pm25 in zip(grid.stations, grid.series("pm25").T, strict=True):
         reason = _silence(pm25, grid.start)
@@ -33,7 +38,8 @@ def bulletins(grid: Grid, rows: "Rows", heading: Mapping[str, str]) -> dict[str,
             {
                 "station": station,
                 "origin": hour_text(grid.end - 1),
-                **heading,
+                "model": model,
+                "aqi_standard": standards.get(station) or None,
                 "stale": reason is not None,
                 **({"reason": reason} if reason else {}),
                 "hours": hours[station],

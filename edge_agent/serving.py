@@ -62,7 +62,7 @@ class Serving:
         grid = grid.select(forecaster.stations.ids)
         rows = forecaster.forecast(grid, [origin])
         before = self.current
-        self.current = bulletins(grid, rows, {"model": forecaster.model, **forecaster.labels})
+        self.current = bulletins(grid, rows, forecaster.model)
         if new_hour:
             answered, stations = len(set(rows.station.tolist())), len(grid.stations)
             log.info("Forecast %d of %d stations from %s.", answered, stations, hour_text(origin))

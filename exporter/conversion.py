@@ -35,7 +35,8 @@ def to_onnx(model: Model, example: Mapping[str, Floats]) -> bytes:
     }
     weights = copied(model.trainable())
     axes = {0: torch.export.Dim("windows"), 1: torch.export.Dim("stations")}
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for talkative in ("torch.onnx", "onnxscript"):
+        logging.getLogger(talkative).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             _WeightsAsInputs(model).eval(),

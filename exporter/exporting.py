@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def export(run: Run, out: Path) -> None:
     check_writable(out, "bundle")
-    readings = run.validation_readings()
+    readings = run.history().grid
     files: dict[str, bytes] = {}
     models = {name: _export_model(run, name, readings, files) for name in run.contents.models}
     contents = BundleContents(

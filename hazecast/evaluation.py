@@ -1,62 +1,82 @@
-"""A backtest's scores, as data and as tables for the terminal."""
+"""Scoring a bundle's forecasts against readings."""
 
-from rich.console import Group
-from rich.table import Table
+from collections.abc import Mapping
 
+import numpy as np
+
+from hazecast.aqi.standard import Standard
+from hazecast.arrays import Floats, Integers
+from hazecast.errors import HazecastError
 from hazecast.forecasting import Forecaster
 from hazecast.grid import Grid
 from hazecast.hours import hour_text
-from hazecast.inputs.stllm import HORIZON
+from hazecast.inputs import cnn_bilstm, stllm
 from hazecast.record import Record
 from hazecast.scoring import Scorer, Scores
 
 
 class Evaluation(Record):
+    """`pm25` or `aqi` is None if the bundle does not forecast it."""
+
     model: str
     first_origin: str
     last_origin: str
     origins: int
-    pm25: Scores
+    pm25: Scores | None
+    aqi: Scores | None
+    aqi_standard: str | None
+
+
+def observed_index(standard: Standard, grid: Grid) -> Floats:
+    """The official index, or at stations that measure too little for one, the best there is."""
+    official = standard.label(np.asarray(standard.measured(grid).any(axis=0))) == 0
+    return np.where(official, standard.official(grid), standard.published(standard.worst(grid)))
+
+
+class Scoreboard:
+    """A scorer for each thing that a forecaster forecasts."""
+
+    def __init__(self, forecaster: Forecaster, grid: Grid) -> None:
+        grid = grid.select(forecaster.stations.ids)
+        place, standard = (grid.start, forecaster.subgraph), forecaster.standard
+        self.observed: dict[str, Floats] = {}
+        self._scorers: dict[str, Scorer] = {}
+        self.standard: str | None = None
+        if "pm25" in forecaster.columns:
+            self.observed["pm25"] = grid.series("pm25")
+            self._scorers["pm25"] = Scorer(self.observed["pm25"], *place, stllm.HORIZON)
+        if standard:
+            grid = grid.select(variables=[x for x in grid.variables if x in forecaster.variables])
+            self.standard = standard.network_label(grid)
+            self.observed["aqi"] = observed_index(standard, grid)
+            self._scorers["aqi"] = Scorer(
+                self.observed["aqi"], *place, cnn_bilstm.HORIZON, standard
+            )
+
+    def add(
+        self, station: Integers, origin: Integers, lead: Integers, values: Mapping[str, Floats]
+    ) -> None:
+        for name, scorer in self._scorers.items():
+            interval = (values["pm25_low"], values["pm25_high"]) if name == "pm25" else None
+            scorer.add(station, origin, lead, values[name], interval)
+
+    def scores(self, name: str) -> Scores | None:
+        return self._scorers[name].scores() if name in self._scorers else None
 
 
 def evaluate(forecaster: Forecaster, grid: Grid, origins: range) -> Evaluation:
-    observed = grid.select(variables=["pm25"]).select(forecaster.stations.ids).series("pm25")
-    scorer = Scorer("pm25", HORIZON, observed, grid.start, forecaster.subgraph)
+    board = Scoreboard(forecaster, grid)
     for rows in forecaster.backtest(grid, origins):
-        scorer.add(rows)
-    scores = scorer.scores()
+        board.add(rows.station, rows.origin, rows.lead, rows.values)
+    pm25, aqi = board.scores("pm25"), board.scores("aqi")
+    if not (pm25 or aqi):
+        raise HazecastError("No forecast has a later reading to meet: give an earlier --from.")
     return Evaluation(
         model=forecaster.model,
         first_origin=hour_text(origins[0]),
         last_origin=hour_text(origins[-1]),
         origins=len(origins),
-        pm25=scores,
+        pm25=pm25,
+        aqi=aqi,
+        aqi_standard=board.standard,
     )
-
-
-def tables(evaluation: Evaluation) -> Group:
-    return Group(
-        f"{evaluation.origins:,} origins from {evaluation.first_origin} "
-        f"to {evaluation.last_origin}",
-        score_table("PM2.5 error, µg/m³", evaluation.pm25),
-    )
-
-
-def score_table(title: str, scores: Scores) -> Table:
-    coverage = scores.interval_coverage
-    caption = None if coverage is None else f"The 80% intervals held {coverage:.1%} of readings."
-    table = Table("", title=title, caption=caption)
-    for method in ("Hazecast", "Persistence", "Hist. average"):
-        table.add_column(f"{method}\nMAE / RMSE", justify="right")
-    table.add_column("Skill", justify="right")
-    for section in (
-        {"All": scores.overall},
-        {f"{band} h": score for band, score in scores.by_band.items() if len(scores.by_band) > 1},
-        {f"Subgraph {label}": score for label, score in scores.by_subgraph.items()},
-    ):
-        for name, score in section.items():
-            methods = (score.model, score.persistence, score.historical_average)
-            errors = (f"{method.mae:.2f} / {method.rmse:5.2f}" for method in methods)
-            table.add_row(name, *errors, "" if score.skill is None else f"{score.skill:.1%}")
-        table.add_section()
-    return table

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from safetensors.numpy import load
 
-from hazecast.arrays import Floats, Integers
+from hazecast.aqi.catalogue import STANDARDS
+from hazecast.aqi.standard import Standard
+from hazecast.arrays import Flags, Floats, Integers
 from hazecast.bundle import Bundle, ExportedModel
 from hazecast.grid import Grid
 from hazecast.inputs.stllm import HORIZON
+from hazecast.inputs.windows import LOOKBACK
 from hazecast.runtime import Session
 from hazecast.stations import Stations
 from hazecast.variables import VARIABLES
@@ -23,13 +26,18 @@ STATION_HOURS_PER_PART = 500_000
 
 @dataclass(frozen=True)
 class Rows:
-    """Forecast rows, ordered by origin, station and lead. `station` indexes `stations`."""
+    """Forecast rows, ordered by origin, station and lead. `station` indexes `stations`.
+
+    `standard` indexes `standards`: what to call the station's AQI, or "" if it has none.
+    """
 
     stations: tuple[str, ...]
     station: Integers
     origin: Integers
     lead: Integers
     values: dict[str, Floats]
+    standards: tuple[str, ...]
+    standard: Integers
 
     @property
     def time(self) -> Integers:
@@ -52,7 +60,9 @@ class Forecaster:
         self.lookback = max(model.inputs.lookback for model in models)
         used = {name for model in models for name in model.inputs.variables}
         self.variables = tuple(name for name in VARIABLES if name in used)
-        self.labels: dict[str, str] = {}
+        self.columns = tuple(name for model in models for name in model.inputs.columns)
+        indexed = (model.inputs for model in models if model.inputs.kind == "cnn-bilstm")
+        self.standard = next((STANDARDS[inputs.standard] for inputs in indexed), None)
 
     def forecast(self, grid: Grid, origins: Sequence[int]) -> Rows:
         """Rows for each station that has a reading in the 96 hours up to an origin."""
@@ -65,12 +75,20 @@ class Forecaster:
             for index, name in enumerate(model.inputs.columns):
                 values[COLUMNS.index(name), ..., : output.shape[2]] = output[..., index]
         origin, station = np.nonzero(~np.isnan(values[..., 0]).all(axis=0))
+        standard = np.zeros(len(station), int)
+        if self.standard:
+            labels = 1 + self.standard.label(_measured(self.standard, grid, hours))[origin, station]
+            standard = np.where(
+                np.isnan(values[COLUMNS.index("aqi"), origin, station, 0]), 0, labels
+            )
         return Rows(
             self.stations.ids,
             station=np.repeat(station, HORIZON),
             origin=np.repeat(hours[origin], HORIZON),
             lead=np.tile(np.arange(1, HORIZON + 1), len(station)),
             values={name: values[i, origin, station].ravel() for i, name in enumerate(COLUMNS)},
+            standards=("", *(self.standard.labels if self.standard else ())),
+            standard=np.repeat(standard, HORIZON),
         )
 
     def backtest(self, grid: Grid, origins: range) -> Iterator[Rows]:
@@ -79,6 +97,12 @@ class Forecaster:
         count = max(hours // max(origins.step, 8), 1)
         for first in range(0, len(origins), count):
             yield self.forecast(grid, origins[first : first + count])
+
+
+def _measured(standard: Standard, grid: Grid, origins: Integers) -> Flags:
+    """[origin, station, pollutant]: whether there is a reading in the 96 hours before."""
+    measured = standard.measured(grid)
+    return np.stack([measured[row + 1 - LOOKBACK : row + 1].any(0) for row in origins - grid.start])
 
 
 class _Model:

@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Self
 
 from pydantic import JsonValue
-from safetensors.numpy import load
 
-from hazecast.grid import Grid
+from hazecast.history import History, Span
 from hazecast.inputs.catalogue import Inputs
 from hazecast.network import Network
 from hazecast.record import Record
 from hazecast.sealed import Sealed
 
-VALIDATION_FILE = "validation.safetensors"
+READINGS_FILE = "readings.safetensors"
 
 
 class Fitted(Record):
@@ -38,27 +37,28 @@ class Checkpoint(Record):
     tried_mae: float | None = None
 
 
+class Trial(Record):
+    """One point of APSO's search, and its MAE on validation after a short fit."""
+
+    values: dict[str, float]
+    mae: float
+    seconds: float
+
+
 class TrainedModel(Record):
     inputs: Inputs
     shape: dict[str, JsonValue]
     preset: str
+    trials: tuple[Trial, ...]
     base: Fitted
     checkpoints: tuple[Checkpoint, ...]
-
-
-class Validation(Record):
-    """The stored readings begin at `start`. No model has trained on those from `first_hour` on."""
-
-    start: int
-    first_hour: int
-    variables: tuple[str, ...]
 
 
 class RunContents(Record):
     request: str
     minutes: float | None
     network: Network
-    validation: Validation
+    span: Span
     models: dict[str, TrainedModel]
 
 
@@ -80,7 +80,6 @@ class Run:
         folder = Sealed.open(path, "run")
         return cls(folder, RunContents.model_validate(folder.manifest.contents))
 
-    def validation_readings(self) -> Grid:
-        span = self.contents.validation
-        values = load(self.folder.read(VALIDATION_FILE))["values"]
-        return Grid(self.contents.network.stations.ids, span.variables, span.start, values)
+    def history(self) -> History:
+        data = self.folder.read(READINGS_FILE)
+        return History.from_abridged(data, self.contents.span, self.contents.network)

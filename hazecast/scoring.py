@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from hazecast.aqi.standard import Standard
+from hazecast.aqi.warnings import Confusion, Warnings
 from hazecast.arrays import Floats, Integers
-from hazecast.errors import HazecastError
-from hazecast.forecasting import Rows
 from hazecast.inputs.windows import latest_readings
 from hazecast.record import Record
 
@@ -36,6 +36,7 @@ class Scores(Record):
     by_lead: dict[int, Score]
     by_subgraph: dict[int, Score]
     interval_coverage: float | None
+    warnings: dict[str, Warnings]
 
 
 def daily_averages(series: Floats) -> Floats:
@@ -48,48 +49,64 @@ def daily_averages(series: Floats) -> Floats:
 
 
 class Scorer:
-    """Adds up the errors of one column. `observed` is [hour from `start`, station]."""
+    """Adds up errors. `observed` is [hour from `start`, station].
+
+    With a `standard` it is an index, and its categories are scored too.
+    """
 
     def __init__(
-        self, column: str, horizon: int, observed: Floats, start: int, subgraph: Integers
+        self,
+        observed: Floats,
+        start: int,
+        subgraph: Integers,
+        horizon: int,
+        standard: Standard | None = None,
     ) -> None:
-        self._column, self._horizon = column, horizon
         self._observed, self._start, self._subgraph = observed, start, subgraph
+        self._horizon = horizon
         self._latest, _ = latest_readings(observed)
         self._averages = daily_averages(observed)
         # Cases, three absolute errors and three squared ones, by subgraph and lead.
         self._sums = np.zeros((7, subgraph.max() + 1, horizon))
         self._covered: list[int] = []
+        self._confusions = [Confusion(standard), Confusion(standard)] if standard else []
 
-    def add(self, rows: Rows) -> None:
-        origin = rows.origin - self._start
-        inside = np.flatnonzero(
-            (origin + rows.lead < len(self._observed)) & ~np.isnan(rows.values[self._column])
-        )
-        truth = self._observed[origin[inside] + rows.lead[inside], rows.station[inside]]
-        known = ~np.isnan(truth)
-        case, truth = inside[known], truth[known]
-        origin, lead, station = origin[case], rows.lead[case], rows.station[case]
+    def add(
+        self,
+        station: Integers,
+        origin: Integers,
+        lead: Integers,
+        forecast: Floats,
+        interval: tuple[Floats, Floats] | None = None,
+    ) -> None:
+        """Score the forecasts that have a reading to meet and one for persistence to repeat."""
+        origin = origin - self._start
+        case = np.flatnonzero((origin + lead < len(self._observed)) & ~np.isnan(forecast))
+        truth = self._observed[origin[case] + lead[case], station[case]]
+        persistence = self._latest[origin[case], station[case]]
+        known = ~np.isnan(truth + persistence)
+        case, truth, persistence = case[known], truth[known], persistence[known]
+        origin, lead, station, forecast = origin[case], lead[case], station[case], forecast[case]
 
-        persistence = self._latest[origin, station]
         same_hour = origin - (-lead) % 24
         average = self._averages[np.maximum(same_hour, 0), station]
         average = np.where(np.isnan(average) | (same_hour < 0), persistence, average)
-        errors = [abs(x - truth) for x in (rows.values[self._column][case], persistence, average)]
+        errors = [abs(method - truth) for method in (forecast, persistence, average)]
         cell = self._subgraph[station] * self._horizon + lead - 1
         terms = [None, *errors, *(error**2 for error in errors)]
         for sums, term in zip(self._sums, terms, strict=True):
             sums += np.bincount(cell, term, sums.size).reshape(sums.shape)
-        if f"{self._column}_low" in rows.values:
-            low, high = (rows.values[f"{self._column}_{end}"][case] for end in ("low", "high"))
-            self._covered.append(int(np.sum((low <= truth) & (truth <= high))))
+        if interval:
+            low, high = interval
+            self._covered.append(int(np.sum((low[case] <= truth) & (truth <= high[case]))))
+        for confusion, method in zip(self._confusions, (forecast, persistence), strict=False):
+            confusion.add(truth, method)
 
-    def scores(self) -> Scores:
+    def scores(self) -> Scores | None:
+        """None if no forecast has met a reading."""
         sums = self._sums
         if not sums[0].any():
-            raise HazecastError(
-                f"No {self._column} forecast has a reading to meet: give an earlier --from."
-            )
+            return None
         bands = (
             (f"{first + 1}-{first + LEADS_PER_BAND}", sums[..., first : first + LEADS_PER_BAND])
             for first in range(0, self._horizon, LEADS_PER_BAND)
@@ -100,6 +117,12 @@ class Scorer:
             by_lead=dict(_scores(enumerate(np.moveaxis(sums, 2, 0), start=1))),
             by_subgraph=dict(_scores(enumerate(np.moveaxis(sums, 1, 0)))),
             interval_coverage=sum(self._covered) / sums[0].sum() if self._covered else None,
+            warnings={
+                method: confusion.scores()
+                for method, confusion in zip(
+                    ("model", "persistence"), self._confusions, strict=False
+                )
+            },
         )
 
 

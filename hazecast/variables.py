@@ -29,3 +29,8 @@ VARIABLES = {
     "wind_speed": Variable("m/s", 0, 120, "level"),
     "wind_direction": Variable("degrees", 0, 360, "direction"),
 }
+
+# Litres in a mole of gas at 25 °C and 1013 hPa, the reference state in China and the USA.
+MOLAR_VOLUME = 24.45
+GRAMS_PER_MOLE = {"so2": 64.066, "no2": 46.006, "o3": 47.997, "co": 28.010}
+MICROGRAMS_PER_PPB = {gas: grams / MOLAR_VOLUME for gas, grams in GRAMS_PER_MOLE.items()}

@@ -73,7 +73,20 @@ def trained(tmp_path_factory, hazecast, backbone, network_files):
     folder = tmp_path_factory.mktemp("trained")
     readings, stations = network_files
     hazecast(
-        *("train", readings, "--stations", stations, "--out", folder / "run", "--subgraphs", 2),
+        *(
+            "train",
+            readings,
+            "--stations",
+            stations,
+            "--out",
+            folder / "run",
+            "--subgraphs",
+            2,
+            "--trials",
+            0,
+            "--standard",
+            "us-epa",
+        ),
         *("--backbone", backbone, "--steps", 120, "--batch", 64, "--until", "2025-02-03T00:00Z"),
     )
     hazecast("export", folder / "run", "--out", folder / "bundle")

@@ -3,16 +3,18 @@
 import math
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import click
 
+from hazecast.commands.aqi import standard_option
 from hazecast.commands.options import FILE, NEW_FILE, NEW_FOLDER, data_argument, reading_options
 from hazecast.files.reading_options import ReadingOptions
 
 # Kept back from --minutes for starting Python, writing the run and leaving.
 RESERVE_SECONDS = 3.0
 RESERVE_SHARE = 0.02
+MODELS: Final = ("stllm", "cnn-bilstm")
 COUNT = click.IntRange(min=1)
 POSITIVE = click.FloatRange(min=0, min_open=True)
 
@@ -62,7 +64,14 @@ def partition(stations: Path, subgraphs: int | None, out: Path, reading: Reading
 @stations_option
 @click.option("--out", type=NEW_FOLDER, required=True, help="The run's folder.")
 @subgraphs_option
-@click.option("--model", "models", type=click.Choice(["stllm"]), multiple=True)
+@click.option(
+    "--model",
+    "models",
+    type=click.Choice(MODELS),
+    multiple=True,
+    help="stllm forecasts PM2.5, and cnn-bilstm AQI.  [default: both]",
+)
+@standard_option
 @click.option("--preset", type=click.Choice(["edge", "paper"]), default="edge", show_default=True)
 @click.option("--until", metavar="TIME", help="Use only the hours before this one.")
 @click.option("--minutes", type=POSITIVE, help="Finish the whole command within this time.")
@@ -78,6 +87,16 @@ def partition(stations: Path, subgraphs: int | None, out: Path, reading: Reading
     show_default=True,
     show_envvar=True,
     help="GPT-2, by its name on Hugging Face or in a folder.",
+)
+@click.option(
+    "--trials",
+    type=click.IntRange(min=0),
+    default=16,
+    show_default=True,
+    help="Most points that APSO tries.",
+)
+@click.option(
+    "--target-mae", type=POSITIVE, help="APSO stops at a trial whose AQI MAE is this low."
 )
 @click.option("--steps", type=COUNT, help="Most steps for a base, in place of the preset's.")
 @click.option("--batch", type=COUNT, help="Samples in a step, in place of the preset's.")
@@ -103,10 +122,10 @@ def train(
 
     from hazecast.files.readings import read_hour, read_readings
     from hazecast.files.stations import read_stations
-    from trainer.history import prepare_history
+    from trainer.preparation import prepare_history
     from trainer.settings import Settings
 
-    settings = Settings(models=("stllm",), **choices)
+    settings = Settings(models=tuple(x for x in MODELS if x in models or not models), **choices)
     end = None if until is None else read_hour(until, reading)
     history = prepare_history(
         read_stations(stations, reading), read_readings(data, reading, end), settings.subgraphs

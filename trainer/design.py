@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from hazecast.fitting.recipe import Recipe
+from hazecast.grid import Grid
 from hazecast.inputs.catalogue import Inputs
 from hazecast.models.base import Model
+
+RINGS_KM = (25, 150, 400, 900)
 
 
 @dataclass(frozen=True)
@@ -12,3 +17,19 @@ class Design:
     inputs: Inputs
     model: Model
     recipe: Recipe
+
+
+def edge_recipe(training: Grid, most_steps: int) -> Recipe:
+    """One or two passes over the readings. Small networks overfit soon, so they decay harder."""
+    readings = np.count_nonzero(~np.isnan(training.series("pm25")))
+    large = readings > 1_000_000
+    batch = 512 if large else 256
+    return Recipe(
+        optimizer="adamw",
+        learning_rate=2e-3,
+        weight_decay=0.5 if large else 1.0,
+        batch=batch,
+        steps=int(np.clip((1 if large else 2) * readings / batch, 800, most_steps)),
+        validation=16_384,
+        levelled=True,
+    )

@@ -1,19 +1,25 @@
 """What the user asked `train` for."""
 
-from typing import Literal
+from typing import Literal, get_args
 
+from hazecast.aqi.names import StandardName
 from hazecast.fitting.recipe import Recipe
 from hazecast.record import Record
+
+ModelName = Literal["stllm", "cnn-bilstm"]
 
 
 class Settings(Record):
     """Everything but time that decides the result. None leaves the choice to the preset."""
 
-    models: tuple[str, ...]
-    preset: Literal["edge", "paper"]
-    subgraphs: int | None
-    backbone: str
-    seed: int
+    models: tuple[ModelName, ...] = get_args(ModelName)
+    preset: Literal["edge", "paper"] = "edge"
+    standard: StandardName = "cn-2026"
+    subgraphs: int | None = None
+    backbone: str = "openai-community/gpt2"
+    seed: int = 0
+    trials: int = 16
+    target_mae: float | None = None
     steps: int | None = None
     batch: int | None = None
     learning_rate: float | None = None

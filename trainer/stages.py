@@ -14,10 +14,10 @@ from hazecast.fitting.fit import Task, fit
 from hazecast.fitting.recipe import Recipe
 from hazecast.fitting.samples import Samples
 from hazecast.fitting.state import Standing
+from hazecast.history import History
 from hazecast.models.base import Weights, copied
 from hazecast.run import Checkpoint, Fitted
 from trainer.design import Design
-from trainer.history import History
 
 BASE_SHARE = 0.85
 # A smaller gain on validation is as likely to be chance, and specialising forgets other weather.
@@ -54,13 +54,14 @@ def specialising(base: Recipe) -> Recipe:
         "validation": base.validation // 2,
         "checks": 4,
         "patience": 2,
+        "tolerance": 0,
     }
     return base.model_copy(update=changes)
 
 
 class Stages:
     def __init__(self, name: str, design: Design, job: Job) -> None:
-        self.name, self.model, self.recipe, self.job = name, design.model, design.recipe, job
+        self.name, self.job, self.whole_subgraphs = name, job, design.model.couples_stations
         self.subgraph, self.count = (
             job.history.network.subgraph,
             len(job.history.network.neighbours),
@@ -68,7 +69,7 @@ class Stages:
         layout = design.inputs.layout(job.history.network.stations, self.subgraph)
         self.windows = layout.windows(job.history.grid)
 
-    def base(self, deadline: float) -> Fitted:
+    def base(self, design: Design, deadline: float) -> Fitted:
         """Fit the model on every station, leaving time for the subgraphs."""
         bar = self.job.progress.add_task(f"{self.name} base", total=1, note="")
 
@@ -76,15 +77,8 @@ class Stages:
             note = f"MAE {standing.best_mae:.2f}, persistence {standing.persistence_mae:.2f}"
             self.job.progress.update(bar, completed=standing.progress, note=note)
 
-        task = self._task(
-            None, self.recipe, share_of(deadline, BASE_SHARE if self.count > 1 else 1)
-        )
-        if task is None:
-            raise HazecastError(
-                f"The readings are too sparse to train {self.name}: it needs stations with "
-                f"readings at most {self.windows.horizon} hours apart."
-            )
-        standing = fit(self.model, task, report=report)
+        until = share_of(deadline, BASE_SHARE if self.count > 1 else 1)
+        standing = fit(design.model, self.whole_task(design.recipe, until), report=report)
         report(standing)
         return Fitted(
             steps=standing.step,
@@ -93,9 +87,9 @@ class Stages:
             persistence_mae=standing.persistence_mae,
         )
 
-    def subgraphs(self, deadline: float) -> list[tuple[Checkpoint, Weights]]:
+    def subgraphs(self, design: Design, deadline: float) -> list[tuple[Checkpoint, Weights]]:
         """Specialise the base, which the model now holds, for each subgraph."""
-        base = copied(self.model.trainable())
+        base = copied(design.model.trainable())
         results = [(Checkpoint(), base)] * self.count
         if self.count == 1:
             return results
@@ -103,10 +97,10 @@ class Stages:
         for done, (giver, label) in enumerate(handoff_order(self.job.history.network.neighbours)):
             start = base if giver is None else results[giver][1]
             until = share_of(deadline, 1 / (self.count - done))
-            task = self._task(label, specialising(self.recipe), until)
+            task = self._task(label, specialising(design.recipe), until)
             if task and (time.monotonic() < deadline or self._state_file(label).exists()):
-                self.model.assign(base)
-                standing = fit(self.model, task, start)
+                design.model.assign(base)
+                standing = fit(design.model, task, start)
                 better = standing.best_mae < (1 - GAIN_TO_SPECIALISE) * standing.first_mae
                 checkpoint = Checkpoint(
                     started_from=giver,
@@ -114,17 +108,26 @@ class Stages:
                     base_mae=standing.first_mae,
                     tried_mae=standing.best_mae,
                 )
-                results[label] = checkpoint, copied(self.model.trainable()) if better else base
+                results[label] = checkpoint, copied(design.model.trainable()) if better else base
             kept = sum(checkpoint.specialised for checkpoint, _ in results)
             self.job.progress.update(bar, advance=1, note=f"{kept} beat the base")
         return results
+
+    def whole_task(self, recipe: Recipe, deadline: float) -> Task:
+        """A fit on every station."""
+        if task := self._task(None, recipe, deadline):
+            return task
+        raise HazecastError(
+            f"The readings are too sparse to train {self.name}: it needs stations with "
+            f"readings at most {self.windows.horizon} hours apart."
+        )
 
     def _task(self, label: int | None, recipe: Recipe, deadline: float) -> Task | None:
         """The fit of one subgraph or of all, or None where there is nothing to learn from."""
         chosen = np.ones(len(self.subgraph), bool) if label is None else self.subgraph == label
         history = self.job.history
         training, validation = (
-            Samples(self.windows, rows, self.subgraph, chosen, self.model.couples_stations)
+            Samples(self.windows, rows, self.subgraph, chosen, self.whole_subgraphs)
             for rows in (history.training_rows(self.windows.horizon), history.validation_rows())
         )
         if not training or not validation:

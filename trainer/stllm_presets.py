@@ -1,7 +1,5 @@
 """The two presets of STLLM."""
 
-import numpy as np
-
 from hazecast.fitting.recipe import Recipe
 from hazecast.grid import Grid
 from hazecast.inputs.scaling import Frame, Scale, standard_scales
@@ -11,18 +9,21 @@ from hazecast.models.spatiotemporal import BlockShape
 from hazecast.models.stllm import Stllm, StllmShape
 from hazecast.stations import Stations
 from trainer.backbone import narrowed, pretrained
-from trainer.design import Design
+from trainer.design import RINGS_KM, Design, edge_recipe
+from trainer.settings import Settings
 
 
-def edge(training: Grid, stations: Stations, backbone: str) -> Design:
+def edge(training: Grid, stations: Stations, settings: Settings) -> Design:
     """Trains in minutes on a CPU, and uses every variable."""
     inputs = StllmInputs(
         scales=standard_scales(training),
         frame=Frame.around(stations),
-        rings_km=(25, 150, 400, 900),
+        rings_km=RINGS_KM,
         lags=(0, 1, 3, 6, 12, 24, 48),
     )
-    gpt2 = narrowed(pretrained(backbone, layers=2, tokens=5), width=64, heads=1, channels=128)
+    gpt2 = narrowed(
+        pretrained(settings.backbone, layers=2, tokens=5), width=64, heads=1, channels=128
+    )
     shape = StllmShape(
         step_hours=24,
         patch_hours=24,
@@ -33,22 +34,10 @@ def edge(training: Grid, stations: Stations, backbone: str) -> Design:
         dropout=0.2,
         loss="mae",
     )
-    readings = np.count_nonzero(~np.isnan(training.series("pm25")))
-    large = readings > 1_000_000
-    batch = 512 if large else 256
-    recipe = Recipe(
-        optimizer="adamw",
-        learning_rate=2e-3,
-        weight_decay=0.5 if large else 1.0,
-        batch=batch,
-        steps=int(np.clip(readings / batch, 800, 12_000)),
-        validation=16_384,
-        levelled=True,
-    )
-    return Design(inputs, _around(gpt2, inputs, shape), recipe)
+    return Design(inputs, _around(gpt2, inputs, shape), edge_recipe(training, most_steps=12_000))
 
 
-def paper(training: Grid, stations: Stations, backbone: str) -> Design:
+def paper(training: Grid, stations: Stations, settings: Settings) -> Design:
     """Sections 4.3 and 5.1.4 as written."""
     inputs = StllmInputs(
         scales=(Scale.standard("pm25", "linear", training.series("pm25")),),
@@ -56,7 +45,7 @@ def paper(training: Grid, stations: Stations, backbone: str) -> Design:
         rings_km=(),
         lags=(),
     )
-    gpt2 = pretrained(backbone, layers=6, tokens=8)
+    gpt2 = pretrained(settings.backbone, layers=6, tokens=8)
     shape = StllmShape(
         step_hours=1,
         patch_hours=12,

@@ -5,32 +5,39 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import safetensors.numpy
 import safetensors.torch
 import torch
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from hazecast.errors import HazecastError
+from hazecast.history import History
 from hazecast.hours import hour_text
 from hazecast.models.base import copied
 from hazecast.run import (
-    VALIDATION_FILE,
+    READINGS_FILE,
     RunContents,
     TrainedModel,
-    Validation,
+    Trial,
     checkpoint_file,
     frozen_file,
 )
 from hazecast.sealed import seal
-from trainer import stllm_presets
-from trainer.history import History
+from trainer import cnn_bilstm_presets, stllm_presets
+from trainer.search import search
 from trainer.settings import Settings
-from trainer.stages import Job, Stages
+from trainer.stages import Job, Stages, share_of
 from trainer.workspace import Workspace, fingerprint
 
 log = logging.getLogger(__name__)
+
+PRESETS = {
+    ("stllm", "edge"): stllm_presets.edge,
+    ("stllm", "paper"): stllm_presets.paper,
+    ("cnn-bilstm", "edge"): cnn_bilstm_presets.edge,
+    ("cnn-bilstm", "paper"): cnn_bilstm_presets.paper,
+}
+TIME_SHARES = {"stllm": 0.6, "cnn-bilstm": 0.4}
 
 
 def train(
@@ -61,21 +68,17 @@ def train(
     columns = (BarColumn(20), TaskProgressColumn(), TimeElapsedColumn(), "{task.fields[note]}")
     with Progress(TextColumn("{task.description}"), *columns, console=Console(stderr=True)) as bars:
         job = Job(history, settings.seed, workspace.folder, bars)
-        for name in settings.models:
-            models[name] = _train_model(name, settings, job, device, deadline, files)
+        for index, name in enumerate(settings.models):
+            shares = [TIME_SHARES[later] for later in settings.models[index:]]
+            until = share_of(deadline, shares[0] / sum(shares))
+            models[name] = _train_model(name, settings, job, device, until, files)
 
-    lookback = max(model.inputs.lookback for model in models.values())
-    held_out = grid.between(grid.start + history.split - lookback, grid.end)
-    files[VALIDATION_FILE] = safetensors.numpy.save(
-        {"values": np.ascontiguousarray(held_out.values)}
-    )
+    files[READINGS_FILE] = history.abridged()
     contents = RunContents(
         request=workspace.request,
         minutes=minutes,
         network=network,
-        validation=Validation(
-            start=held_out.start, first_hour=grid.start + history.split, variables=grid.variables
-        ),
+        span=history.span,
         models=models,
     )
     seal(out, "run", contents, files)
@@ -92,17 +95,21 @@ def _train_model(
 ) -> TrainedModel:
     """Train one model for every subgraph, and add its weights to `files`."""
     torch.manual_seed(settings.seed)
-    preset = {"edge": stllm_presets.edge, "paper": stllm_presets.paper}[settings.preset]
-    design = preset(job.history.training, job.history.network.stations, settings.backbone)
+    history = job.history
+    design = PRESETS[name, settings.preset](history.training, history.network.stations, settings)
+    design = replace(design, recipe=settings.applied_to(design.recipe))
     design.model.to(device)
-    stages = Stages(name, replace(design, recipe=settings.applied_to(design.recipe)), job)
-    if time.monotonic() > deadline:
+    stages = Stages(name, design, job)
+    if name == settings.models[0] and time.monotonic() > deadline:
         raise HazecastError(
             "The time ran out while loading, before any training: give more --minutes, "
             "or try again if GPT-2 had to be downloaded."
         )
-    base = stages.base(deadline)
-    results = stages.subgraphs(deadline)
+    trials: tuple[Trial, ...] = ()
+    if name == "cnn-bilstm" and settings.trials:
+        design, trials = search(design, stages, settings, deadline)
+    base = stages.base(design, deadline)
+    results = stages.subgraphs(design, deadline)
     files[frozen_file(name)] = safetensors.torch.save(copied(design.model.frozen()))
     for label, (_, weights) in enumerate(results):
         files[checkpoint_file(name, label)] = safetensors.torch.save(weights)
@@ -110,6 +117,7 @@ def _train_model(
         inputs=design.inputs,
         shape=design.model.shape.model_dump(mode="json"),
         preset=settings.preset,
+        trials=trials,
         base=base,
         checkpoints=tuple(checkpoint for checkpoint, _ in results),
     )

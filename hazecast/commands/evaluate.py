@@ -32,11 +32,13 @@ def evaluate(
     from hazecast import evaluation
     from hazecast.commands.backtest import prepare
     from hazecast.hours import hour_text
+    from hazecast.score_tables import evaluation_tables
     from hazecast.sealed import write_whole
 
     job = prepare(bundle, data, reading, stations, start, every)
     result = evaluation.evaluate(job.forecaster, job.grid, job.origins)
-    Console(highlight=False).print(evaluation.tables(result))
+    click.echo(f"{result.origins:,} origins from {result.first_origin} to {result.last_origin}")
+    Console().print(*evaluation_tables(result))
     trained_until = job.bundle.contents.trained_until
     if job.origins[0] + 1 < trained_until:
         click.echo(

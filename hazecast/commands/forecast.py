@@ -60,6 +60,7 @@ def forecast(
                 "lead": rows.lead,
                 "time": rows.time,
                 **rows.values,
+                "aqi_standard": (rows.standards, rows.standard * ~np.isnan(rows.values["aqi"])),
             }
         if not answered.any():
             raise HazecastError("No station has a reading in the 96 hours up to any origin.")

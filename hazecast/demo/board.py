@@ -10,80 +10,82 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from hazecast.errors import HazecastError
-from hazecast.evaluation import score_table
-from hazecast.forecasting import Rows
+from hazecast.evaluation import Scoreboard
+from hazecast.forecasting import COLUMNS, Forecaster
 from hazecast.grid import Grid
 from hazecast.hours import hour_of, hour_text
-from hazecast.inputs.stllm import HORIZON
-from hazecast.network import Network
-from hazecast.scoring import Scorer
+from hazecast.score_tables import error_table
 
-STATIONS_SHOWN = 6
-LEADS_SHOWN = (1, 6, 12, 24, 36)
+STATIONS_SHOWN = 4
+LEADS_SHOWN = {"pm25": (1, 12, 36), "aqi": (1, 12)}
+NAMES = {"pm25": "PM2.5", "aqi": "AQI"}
 BARS = "▁▂▃▄▅▆▇█"
 
 
 class Board:
     """A forecast is scored only once the replay has reached the hour that it is for."""
 
-    def __init__(self, network: Network, grid: Grid, source: str) -> None:
-        self._source, self._start = source, grid.start
-        self._ids, self._subgraph = network.stations.ids, network.subgraph
-        self._index = {station: index for index, station in enumerate(self._ids)}
-        self._observed = grid.select(self._ids, ["pm25"]).series("pm25")
-        self._scorer = Scorer("pm25", HORIZON, self._observed, grid.start, self._subgraph)
+    def __init__(self, forecaster: Forecaster, grid: Grid, source: str) -> None:
+        self._source, self._start, self._subgraph = source, grid.start, forecaster.subgraph
+        self._index = {station: index for index, station in enumerate(forecaster.stations.ids)}
+        self._scores = Scoreboard(forecaster, grid)
         self._latest: dict[int, dict[str, Any]] = {}
-        self._awaited: defaultdict[int, list[tuple[int, int, float]]] = defaultdict(list)
+        self._awaited: defaultdict[int, list[list[float | None]]] = defaultdict(list)
         self.now = grid.start
         self.forecasts = 0
 
     def hear(self, payload: bytes) -> None:
         forecast = json.loads(payload)
         station = self._index[forecast["station"]]
-        repeated = self._latest.get(station, {}).get("origin") == forecast["origin"]
+        origin = forecast["origin"] = hour_of(datetime.fromisoformat(forecast["origin"]))
+        repeated = self._latest.get(station, {}).get("origin") == origin
         self._latest[station] = forecast
         if repeated or not forecast["hours"]:
             return
-        origin = hour_of(datetime.fromisoformat(forecast["origin"]))
         self.now, self.forecasts = max(self.now, origin), self.forecasts + 1
         for hour in forecast["hours"]:
-            if hour["pm25"] is not None:
-                self._awaited[origin + hour["lead"]].append((station, hour["lead"], hour["pm25"]))
+            row = [station, hour["lead"], *(hour[name] for name in COLUMNS)]
+            self._awaited[origin + hour["lead"]].append(row)
 
     def view(self) -> Group:
         for time in [time for time in self._awaited if time <= self.now]:
-            station, lead, pm25 = map(np.array, zip(*self._awaited.pop(time), strict=True))
-            self._scorer.add(Rows(self._ids, station, time - lead, lead, {"pm25": pm25}))
-        heading = (
-            f"\n{self._source}, replayed to {hour_text(self.now)}: {self.forecasts:,} forecasts"
+            columns = np.array(self._awaited.pop(time), float).T
+            station, lead = columns[:2].astype(int)
+            self._scores.add(
+                station, time - lead, lead, dict(zip(COLUMNS, columns[2:], strict=True))
+            )
+        errors = {
+            f"{NAMES[name]} {band} h": score
+            for name in NAMES
+            if (scores := self._scores.scores(name))
+            for band, score in scores.by_band.items()
+        }
+        return Group(
+            f"{self._source}, replayed to {hour_text(self.now)}: {self.forecasts:,} forecasts",
+            self._forecast_table(),
+            error_table("Error so far", errors),
         )
-        try:
-            scores: Table | str = score_table("Error so far, µg/m³", self._scorer.scores())
-        except HazecastError:
-            scores = "No forecast has come due yet."
-        return Group(heading, self._forecast_table(), scores)
 
     def _forecast_table(self) -> Table:
-        table = Table("Station", "Agent", title="Latest PM2.5 forecasts, µg/m³")
-        for name in ("Now", *(f"+{lead}" for lead in LEADS_SHOWN)):
-            table.add_column(name, justify="right")
-        table.add_column("Next 36 h")
+        title = f"Latest forecasts: PM2.5 in µg/m³, AQI by {self._scores.standard}"
+        table = Table("Station", "Agent", title=title)
+        for name, leads in LEADS_SHOWN.items():
+            for heading in (NAMES[name], *(f"+{lead}" for lead in leads)):
+                table.add_column(heading, justify="right")
+        table.add_column("PM2.5, 36 h")
         served = [x for x in sorted(self._latest) if self._latest[x]["hours"]]
         served.sort(key=lambda station: self._subgraph[station])
         for station in served[:: max(len(served) // STATIONS_SHOWN, 1)][:STATIONS_SHOWN]:
-            forecast = self._latest[station]
-            pm25 = np.array([hour["pm25"] for hour in forecast["hours"]], float)
-            origin = hour_of(datetime.fromisoformat(forecast["origin"]))
-            values = [
-                self._observed[origin - self._start, station],
-                *pm25[np.array(LEADS_SHOWN) - 1],
-            ]
-            heights = np.nan_to_num(pm25[1::2] / (pm25.max() + 1e-9)) * len(BARS)
+            forecast, cells = self._latest[station], []
+            series = {x: np.array([hour[x] for hour in forecast["hours"]], float) for x in NAMES}
+            for name, leads in LEADS_SHOWN.items():
+                now = self._scores.observed[name][forecast["origin"] - self._start, station]
+                cells += [now, *series[name][np.array(leads) - 1]]
+            pm25 = np.nan_to_num(series["pm25"][2::3])
             table.add_row(
                 Text(forecast["station"]),
                 str(self._subgraph[station]),
-                *("" if np.isnan(value) else f"{value:.0f}" for value in values),
-                "".join(BARS[int(height)] for height in heights),
+                *("" if np.isnan(cell) else f"{cell:.0f}" for cell in cells),
+                "".join(BARS[int(x)] for x in pm25 / (pm25.max() + 1e-6) * len(BARS)),
             )
         return table

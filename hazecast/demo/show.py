@@ -14,6 +14,7 @@ from hazecast.demo.board import Board
 from hazecast.demo.processes import Processes, free_port
 from hazecast.errors import HazecastError
 from hazecast.files.writing import write_readings, write_stations
+from hazecast.forecasting import Forecaster
 from hazecast.grid import Grid
 from hazecast.hours import hour_text
 from hazecast.mqtt import Broker, BrokerError, Connection, Topics
@@ -24,6 +25,7 @@ STATIONS_PER_AGENT = 400
 HISTORY_HOURS = 7 * 24
 START_SECONDS = 120
 QUIET_SECONDS = 20
+TRIALS = 4  # one for each of APSO's particles
 TOPICS = Topics()
 
 
@@ -59,7 +61,7 @@ def show(script: Script, folder: Path) -> None:
     with Processes(folder, console) as processes:
         processes.run(
             *("train", "past.parquet", "--stations", "stations.csv", "--out", "run"),
-            *("--subgraphs", agents, "--steps", script.steps),
+            *("--subgraphs", agents, "--steps", script.steps, "--trials", TRIALS),
         )
         processes.run("export", "run", "--out", "bundle")
         broker = Broker("127.0.0.1", free_port(), protocol="3.1.1")
@@ -73,7 +75,7 @@ def show(script: Script, folder: Path) -> None:
                     *("agent", "bundle", "--subgraph", label, "--state", f"state-{label}"),
                     *("--history", "last-week.parquet", "--clock", "event", *address),
                 )
-            board = Board(Bundle.open(folder / "bundle").contents.network, grid, script.source)
+            board = Board(Forecaster(Bundle.open(folder / "bundle")), grid, script.source)
             audience = _Audience(connection, processes, board)
             audience.wait_for_agents(agents)
             processes.start("replay", "replay", "live.parquet", *address)
@@ -127,6 +129,7 @@ class _Audience:
                     screen.update(self.board.view(), refresh=True)
                     shown = time.monotonic()
             screen.update(self.board.view())
+        console.line()
         self.processes.check()
         if not self.board.forecasts:
             raise HazecastError("The agents published no forecast.")

@@ -34,7 +34,10 @@ def simulate(stations: int = 24, days: int = 120, seed: int = 0) -> tuple[Statio
     readings = {
         "pm25": measured(5 + 30 * smoke),
         "pm10": measured(12 + 45 * smoke),
+        "so2": measured(3 + 6 * smoke),
         "no2": measured(8 * traffic + 14 * smoke),
+        "o3": measured((70 - 45 * np.cos(daily - 0.5)) / (0.8 + 0.2 * smoke)),
+        "co": measured(0.3 + 0.5 * smoke),
         "wind_speed": measured(np.hypot(*wind.T)[:, None] / 3.6),
         "wind_direction": (blows_from + rng.normal(0, 10, smoke.shape)) % 360,
     }

@@ -3,18 +3,14 @@
 import unicodedata
 
 from hazecast.errors import HazecastError
-
-# Litres in a mole of gas at 25 °C and 1013 hPa, the reference state in China and the USA.
-MOLAR_VOLUME = 24.45
-GRAMS_PER_MOLE = {"so2": 64.066, "no2": 46.006, "o3": 47.997, "co": 28.010}
+from hazecast.variables import MICROGRAMS_PER_PPB
 
 Conversion = tuple[float, float]
 
 
 def _concentration(variable: str) -> dict[str, Conversion]:
     micrograms = {"ug/m3": 1.0, "mg/m3": 1000.0}
-    if variable in GRAMS_PER_MOLE:
-        per_ppb = GRAMS_PER_MOLE[variable] / MOLAR_VOLUME
+    if per_ppb := MICROGRAMS_PER_PPB.get(variable):
         micrograms |= {"ppb": per_ppb, "ppm": per_ppb * 1000}
     ours = 1000 if variable == "co" else 1
     return {unit: (scale / ours, 0) for unit, scale in micrograms.items()}
@@ -22,7 +18,7 @@ def _concentration(variable: str) -> dict[str, Conversion]:
 
 TEMPERATURE = {"c": (1.0, 0.0), "f": (5 / 9, -160 / 9), "k": (1.0, -273.15)}
 CONVERSIONS: dict[str, dict[str, Conversion]] = {
-    **{name: _concentration(name) for name in ("pm25", "pm10", *GRAMS_PER_MOLE)},
+    **{name: _concentration(name) for name in ("pm25", "pm10", *MICROGRAMS_PER_PPB)},
     "temperature": TEMPERATURE,
     "dew_point": TEMPERATURE,
     "pressure": {

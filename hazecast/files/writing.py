@@ -37,7 +37,8 @@ def write_table(
 ) -> None:
     """Write one table, or chunks with the same columns, holding one chunk at a time.
 
-    The columns named in `hours` hold epoch hours. A text column may be `(names, indices)`.
+    The columns named in `hours` hold epoch hours. A text column may be `(names, indices)`,
+    where an empty name is no value.
     """
     check_table_path(path)
     as_text = path.suffix.lower() == ".csv"
@@ -81,7 +82,7 @@ def _frames(
 
 def _series(column: Column, as_text: bool) -> pl.Series:
     if isinstance(column, tuple) and len(column) == 2 and isinstance(column[1], np.ndarray):
-        return _series(np.asarray(column[0], str), as_text).gather(column[1])
+        return _series(np.asarray(column[0], str), as_text).replace("", None).gather(column[1])
     series = pl.Series(np.asarray(column), nan_to_null=True)
     return defused(series) if as_text and series.dtype == pl.String else series
 

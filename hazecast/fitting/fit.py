@@ -30,7 +30,10 @@ Report = Callable[[Standing], None]
 
 @dataclass(frozen=True)
 class Task:
-    """`deadline` is on the clock of `time.monotonic`. A fit resumes from `state_file`."""
+    """`deadline` is on the clock of `time.monotonic`. A fit resumes from `state_file`.
+
+    A fit that is short of time validates on fewer samples, unless told to keep them whole.
+    """
 
     recipe: Recipe
     training: Samples
@@ -38,6 +41,7 @@ class Task:
     seed: int
     deadline: float = math.inf
     state_file: Path | None = None
+    whole_validation: bool = False
 
 
 def fit(
@@ -99,13 +103,17 @@ class _Fit:
         return standing
 
     def _begin(self, start: Weights) -> Standing:
-        seconds = self.task.deadline - time.monotonic()
+        seconds = math.inf if self.task.whole_validation else self.task.deadline - time.monotonic()
         mae, persistence, batches = self._validate(
             None, VALIDATION_SHARE * seconds / (self.recipe.checks + 1)
         )
         self.model.assign(start)
         return Standing(
-            validation_batches=batches, persistence_mae=persistence, first_mae=mae, best_mae=mae
+            validation_batches=batches,
+            persistence_mae=persistence,
+            first_mae=mae,
+            best_mae=mae,
+            lowest_mae=mae,
         )
 
     def _step(self, standing: Standing) -> None:
@@ -138,11 +146,13 @@ class _Fit:
 
     def _check(self, standing: Standing) -> None:
         mae, _, _ = self._validate(standing.validation_batches, math.inf)
-        standing.checks_since_best += 1
-        if mae < standing.best_mae:
-            standing.best_mae, standing.checks_since_best = mae, 0
+        standing.checks_since_lowest += 1
+        if mae < standing.lowest_mae:
+            standing.lowest_mae, standing.checks_since_lowest = mae, 0
+        if mae <= min((1 + self.recipe.tolerance) * standing.lowest_mae, standing.first_mae):
+            standing.best_mae = mae
             self.best = copied(self.averaged)
-        if standing.checks_since_best >= self.recipe.patience:
+        if standing.checks_since_lowest >= self.recipe.patience:
             standing.progress = 1.0
 
     @torch.no_grad()

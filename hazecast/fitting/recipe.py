@@ -26,6 +26,9 @@ class Recipe(Record):
     levelled: bool
     checks: int = 20
     patience: int = 8
+    # Weeks of validation hold few episodes, and can favour a half-trained model by chance. So later
+    # weights are kept unless they validate worse than the lowest MAE by more than this share.
+    tolerance: float = 0.02
 
     def rate(self, progress: float) -> float:
         if self.optimizer == "sgd":

@@ -30,14 +30,14 @@ class Samples:
     def __init__(
         self,
         windows: Windows,
-        rows: range,
+        rows: Integers,
         subgraph: Integers,
         chosen: Flags,
         whole_subgraphs: bool,
     ) -> None:
-        self._windows, self._first, self._subgraph = windows, rows.start, subgraph
+        self._windows, self._rows, self._subgraph = windows, rows, subgraph
         self._stations = np.flatnonzero(chosen)
-        self._cases = np.flatnonzero(windows.scorable[rows.start : rows.stop, self._stations])
+        self._cases = np.flatnonzero(windows.scorable[:, self._stations][rows])
         self._whole_subgraphs = whole_subgraphs
 
     def __len__(self) -> int:
@@ -47,7 +47,7 @@ class Samples:
         """`count` samples, in batches small enough to hold in memory."""
         cases = self._cases[rng.integers(len(self._cases), size=count)]
         rows, columns = np.divmod(cases, len(self._stations))
-        rows, stations = self._first + rows, self._stations[columns]
+        rows, stations = self._rows[rows], self._stations[columns]
         size = 1 if self._whole_subgraphs else STATIONS_PER_BATCH
         for first in range(0, count, size):
             row, station = rows[first : first + size], stations[first : first + size]

@@ -14,15 +14,19 @@ from hazecast.sealed import write_whole
 
 
 class Standing(BaseModel):
-    """How far a fit has come. `first_mae` is that of the weights it set out to beat."""
+    """How far a fit has come.
+
+    `first_mae` is that of the weights it set out to beat, and `best_mae` of those it would keep.
+    """
 
     validation_batches: int
     persistence_mae: float
     first_mae: float
     best_mae: float
+    lowest_mae: float
     step: int = 0
     progress: float = 0.0
-    checks_since_best: int = 0
+    checks_since_lowest: int = 0
     seconds: float = 0.0
 
 

@@ -35,6 +35,12 @@ class Scale(Record):
         centre, spread = float(shaped.mean()), max(float(shaped.std()), 1e-2)
         return cls(variable=variable, shape=shape, offset=offset, centre=centre, spread=spread)
 
+    @classmethod
+    def min_max(cls, variable: str, series: Floats) -> Self:
+        """The scale that takes `series` to between 0 and 1."""
+        lowest, highest = float(np.nanmin(series)), float(np.nanmax(series))
+        return cls(variable=variable, shape="linear", centre=lowest, spread=highest - lowest or 1)
+
     def apply(self, readings: Floats) -> Floats:
         scaled = (_shaped(readings, self.shape, self.offset) - self.centre) / self.spread
         return np.clip(scaled, -LIMIT, LIMIT)
@@ -52,6 +58,10 @@ def _shaped(readings: Floats, shape: Shape, offset: float) -> Floats:
             return readings
 
 
+def measured_variables(grid: Grid) -> list[str]:
+    return [x for x in VARIABLES if x in grid.variables and not np.isnan(grid.series(x)).all()]
+
+
 def standard_scales(grid: Grid) -> tuple[Scale, ...]:
     """A channel for each variable that has readings, and two for a direction."""
     shapes: dict[str, tuple[Shape, ...]] = {
@@ -62,9 +72,8 @@ def standard_scales(grid: Grid) -> tuple[Scale, ...]:
     }
     return tuple(
         Scale.standard(name, shape, grid.series(name))
-        for name, variable in VARIABLES.items()
-        if name in grid.variables and not np.isnan(grid.series(name)).all()
-        for shape in shapes[variable.kind]
+        for name in measured_variables(grid)
+        for shape in shapes[VARIABLES[name].kind]
     )
 
 

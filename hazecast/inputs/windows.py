@@ -2,12 +2,10 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
 from hazecast.arrays import Flags, Floats, Integers
-from hazecast.grid import Grid
 
 LOOKBACK = 96
 """A station gets a forecast if it has a reading in this many hours up to the origin."""
@@ -47,10 +45,3 @@ class Windows(ABC):
     @abstractmethod
     def inputs(self, row: Integers, station: Integers) -> dict[str, Floats]:
         """The model's arguments by name: float32, [window, station, ...], NaN in gaps."""
-
-
-class Layout(Protocol):
-    """What a model's inputs need to know of where stations stand, worked out once."""
-
-    def windows(self, grid: Grid) -> Windows:
-        """`grid` holds the layout's stations, in its order, and every variable of the model."""

@@ -3,6 +3,14 @@
 import torch
 from torch import Tensor
 
+from hazecast.inputs.scaling import Scale
+
+# Training noise. Variables and regions go missing in service, and a year holds too few pollution
+# episodes to trust the exact level of each.
+VARIABLE_DROPOUT = 0.05
+REGION_DROPOUT = 0.1
+LEVEL_NOISE = 0.3
+
 
 def with_mask(values: Tensor, axis: int) -> Tensor:
     """Values with zeros in their gaps, followed along `axis` by ones that mark the gaps."""
@@ -19,3 +27,14 @@ def dropped(values: Tensor, share: float, axis: int) -> Tensor:
 def pinball(error: Tensor, quantile: float) -> Tensor:
     """The loss that is least when a forecast is that quantile of the truth."""
     return torch.maximum(quantile * error, (quantile - 1) * error)
+
+
+def with_noisy_level(context: Tensor) -> Tensor:
+    level = context[..., :1]
+    return torch.cat([level + LEVEL_NOISE * torch.randn_like(level), context[..., 1:]], dim=-1)
+
+
+def unscaled(scaled: Tensor, scale: Scale) -> Tensor:
+    """The inverse of `scale.apply`."""
+    shaped = scaled * scale.spread + scale.centre
+    return shaped.clamp(max=10).exp() - scale.offset if scale.shape == "log" else shaped

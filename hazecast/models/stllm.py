@@ -9,12 +9,20 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from hazecast.inputs.regions import region_count
-from hazecast.inputs.stllm import CONTEXT, HORIZON, StllmInputs
+from hazecast.inputs.series import CONTEXT
+from hazecast.inputs.stllm import HORIZON, StllmInputs
 from hazecast.inputs.windows import LOOKBACK
 from hazecast.models.base import Model
 from hazecast.models.gpt2 import Gpt2, Gpt2Shape
-from hazecast.models.layers import dropped, pinball, with_mask
+from hazecast.models.layers import (
+    REGION_DROPOUT,
+    VARIABLE_DROPOUT,
+    dropped,
+    pinball,
+    unscaled,
+    with_mask,
+    with_noisy_level,
+)
 from hazecast.models.spatiotemporal import BlockShape, SpatioTemporalBlock
 from hazecast.record import Record
 
@@ -25,11 +33,6 @@ RECENT = 1 + len(TREND_LAGS)
 # A narrowed GPT-2 validates better as a correction to its tokens than as their replacement.
 BACKBONE_GAIN = 0.1
 OUTPUT_GAIN = 0.3
-# Training noise. Variables and regions go missing in service, and a year holds too few pollution
-# episodes to trust the exact level of each.
-VARIABLE_DROPOUT = 0.05
-REGION_DROPOUT = 0.1
-LEVEL_NOISE = 0.3
 
 
 class StllmShape(Record):
@@ -55,7 +58,7 @@ class Stllm(Model):
     def __init__(self, inputs: StllmInputs, shape: StllmShape) -> None:
         super().__init__()
         self.shape, self.scale = shape, inputs.scales[0]
-        channels, regions = 2 * len(inputs.scales), region_count(inputs.rings_km)
+        channels, regions = 2 * len(inputs.scales), inputs.regions
         self.couples_stations = not regions
         width, tokens = shape.block.width, LOOKBACK // shape.patch_hours + bool(shape.summary)
 
@@ -103,7 +106,7 @@ class Stllm(Model):
         # The interval learns from the forecast, and never pulls on it.
         below, above = nn.functional.softplus(self.spread(hidden.detach()).float()).chunk(2, dim=-1)
         ends = [middle, middle.detach() - below, middle.detach() + above]
-        return self._concentration(torch.stack(ends, dim=-1))
+        return unscaled(torch.stack(ends, dim=-1), self.scale)
 
     def _patches(self, pm25: Tensor, regions: Tensor) -> Tensor:
         """GPT-2's tokens, from PM2.5 and its mask [W, S, 2, H]."""
@@ -119,16 +122,9 @@ class Stllm(Model):
         others = torch.cat([now, *trends], dim=-1)
         if self.training:
             others = dropped(others, VARIABLE_DROPOUT, axis=2)
-            level = context[..., :1] + LEVEL_NOISE * torch.randn_like(context[..., :1])
-            context = torch.cat([level, context[..., 1:]], dim=-1)
+            context = with_noisy_level(context)
         recent = with_mask(torch.cat([pm25[..., -RECENT:], others], dim=2), axis=2)
         return self.summarise(torch.cat([regions.flatten(2), context, recent.flatten(2)], dim=-1))
-
-    def _concentration(self, scaled: Tensor) -> Tensor:
-        shaped = scaled * self.scale.spread + self.scale.centre
-        return (
-            shaped.clamp(max=10).exp() - self.scale.offset if self.scale.shape == "log" else shaped
-        )
 
     def loss(self, output: Tensor, truth: Tensor) -> Tensor:
         error = truth[..., None] - output

@@ -19,7 +19,7 @@ def large_network():
     return simulate(stations=300, days=6, seed=3)
 
 
-@pytest.mark.parametrize("name", ["stllm"])
+@pytest.mark.parametrize("name", ["stllm", "cnn-bilstm"])
 @pytest.mark.parametrize("count", [1, 7, 300])
 def test_the_graph_matches_torch_at_any_size_with_any_weights(trained, large_network, name, count):
     run, bundle, (stations, grid) = (
@@ -46,7 +46,7 @@ def test_the_graph_matches_torch_at_any_size_with_any_weights(trained, large_net
 def test_a_bundle_holds_no_readings_no_pickle_and_no_paths(trained):
     for file in trained.bundle.iterdir():
         assert file.suffix in (".json", ".onnx", ".safetensors")
-        assert "validation" not in file.name
+        assert "readings" not in file.name
         assert str(Path(torch.__file__).parent).encode() not in file.read_bytes()
 
 
@@ -63,8 +63,20 @@ def test_the_paper_preset_goes_from_readings_to_forecasts(
 ):
     readings, stations = network_files
     run, bundle, out = tmp_path / "run", tmp_path / "bundle", tmp_path / "out.parquet"
-    options = ("--preset", "paper", "--backbone", backbone, "--steps", 1, "--batch", 2)
+    options = (
+        "--preset",
+        "paper",
+        "--backbone",
+        backbone,
+        "--steps",
+        1,
+        "--batch",
+        2,
+        "--trials",
+        0,
+    )
     hazecast("train", readings, "--stations", stations, "--out", run, *options)
     hazecast("export", run, "--out", bundle)
     hazecast("forecast", bundle, readings, "--out", out)
     assert pl.read_parquet(out)["pm25"].is_between(1, 200).sum() == 8 * 36
+    assert pl.read_parquet(out)["aqi"].count() == 8 * 12

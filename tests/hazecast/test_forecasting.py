@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 ORIGIN = datetime(2025, 2, 5, 7, tzinfo=UTC)
+HEADER = "station,origin,lead,time,pm25,pm25_low,pm25_high,aqi,aqi_standard"
 TIME, STATION = pl.col("time"), pl.col("station")
 
 
@@ -28,7 +29,17 @@ def forecast(hazecast, trained, tmp_path):
 
 def test_each_station_gets_36_leads_from_the_last_hour(forecast, readings):
     rows = forecast(readings)
-    assert rows.columns == "station origin lead time pm25 pm25_low pm25_high aqi".split()  # noqa: SIM905
+    assert rows.columns == [
+        "station",
+        "origin",
+        "lead",
+        "time",
+        "pm25",
+        "pm25_low",
+        "pm25_high",
+        "aqi",
+        "aqi_standard",
+    ]
     assert rows["lead"].to_list() == list(range(1, 37)) * 8
     assert set(rows["origin"]) == {readings["time"].max()}
     assert ((rows["time"] - rows["origin"]).dt.total_hours() == rows["lead"]).all()
@@ -96,3 +107,37 @@ def test_evaluate_scores_the_rows_that_forecast_writes(
 def test_evaluate_says_when_the_bundle_has_seen_the_period(hazecast, trained):
     span = ("--from", "2025-01-20T00:00Z", "--every", 50)
     assert "flatter" in hazecast("evaluate", trained.bundle, trained.readings, *span)
+
+
+def test_aqi_covers_12_leads_and_names_its_standard(forecast, readings):
+    gases = (pl.when(STATION != "sim-00").then(x).alias(x) for x in ("so2", "no2", "o3", "co"))
+    rows = forecast(readings.with_columns(gases))
+    assert (rows["aqi"].is_null() == (rows["lead"] > 12)).all()
+    assert (rows["aqi_standard"].is_null() == (rows["lead"] > 12)).all()
+    names = dict(rows.filter(lead=1).select("station", "aqi_standard").rows())
+    assert names.pop("sim-00") == "us-epa particles-only"
+    assert set(names.values()) == {"us-epa"}
+
+
+def test_evaluate_scores_aqi_against_the_aqi_command(
+    hazecast, forecast, readings, trained, tmp_path
+):
+    span = ("--from", "2025-02-03T00:00Z", "--every", 2)
+    hazecast("evaluate", trained.bundle, trained.readings, *span, "--json", tmp_path / "s")
+    hazecast("aqi", trained.readings, "--standard", "us-epa", "--out", tmp_path / "aqi.parquet")
+    evaluation = json.loads((tmp_path / "s").read_text())
+    met = forecast(readings, *span).join(
+        pl.read_parquet(tmp_path / "aqi.parquet"), on=["station", "time"]
+    )
+    met = met.drop_nulls(["aqi", "aqi_right"])
+    warned, unhealthy = met["aqi"] > 100, met["aqi_right"] > 100
+    scores = evaluation["aqi"]
+    assert evaluation["aqi_standard"] == "us-epa"
+    assert scores["overall"]["model"]["mae"] == pytest.approx(
+        (met["aqi"] - met["aqi_right"]).abs().mean()
+    )
+    assert scores["overall"]["skill"] > 0.05
+    assert (
+        scores["warnings"]["model"]["csi"]
+        == (warned & unhealthy).sum() / (warned | unhealthy).sum()
+    )

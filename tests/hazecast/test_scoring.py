@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hazecast.forecasting import Rows
 from hazecast.scoring import Scorer
 
 START = 1000
@@ -16,9 +15,8 @@ def test_scores_equal_those_of_a_plain_loop(seed):
     observed[1:][rng.random((89, 3)) < 0.3] = np.nan
     origin, station, lead = (x.ravel() for x in np.meshgrid([5, 50, 80], [0, 1, 2], range(1, 37)))
     forecast = rng.uniform(0, 100, len(lead))
-    values = {"pm25": forecast, "pm25_low": forecast - 20, "pm25_high": forecast + 20}
-    scorer = Scorer("pm25", 36, observed, START, np.array([0, 1, 1]))
-    scorer.add(Rows(("a", "b", "c"), station, START + origin, lead, values))
+    scorer = Scorer(observed, START, np.array([0, 1, 1]), 36)
+    scorer.add(station, START + origin, lead, forecast, (forecast - 20, forecast + 20))
     scores = scorer.scores()
 
     cases = []

@@ -9,7 +9,7 @@ import pytest
 
 from hazecast.demo.simulation import simulate
 from hazecast.run import Run
-from trainer.history import prepare_history
+from trainer.preparation import prepare_history
 from trainer.stages import handoff_order
 
 TIME = pl.col("time")
@@ -20,7 +20,7 @@ def arguments(network_files, backbone, tmp_path):
     def make(readings=network_files[0], stations=network_files[1], out="run", steps=8):
         return [
             *("train", readings, "--stations", stations, "--out", tmp_path / out),
-            *("--backbone", backbone, "--steps", steps, "--batch", 16),
+            *("--backbone", backbone, "--steps", steps, "--batch", 16, "--trials", 0),
         ]
 
     return make

@@ -13,6 +13,7 @@ from hazecast.fitting.recipe import Recipe
 from hazecast.fitting.samples import Samples
 from hazecast.models.base import copied
 from trainer import stllm_presets
+from trainer.settings import Settings
 
 STATIONS, GRID = simulate(stations=4, days=30)
 RECIPE = Recipe(
@@ -31,12 +32,12 @@ RECIPE = Recipe(
 def fresh(backbone):
     def make(**changes):
         torch.manual_seed(0)
-        design = stllm_presets.edge(GRID, STATIONS, str(backbone))
+        design = stllm_presets.edge(GRID, STATIONS, Settings(backbone=str(backbone)))
         subgraph = np.zeros(4, int)
         windows = design.inputs.layout(STATIONS, subgraph).windows(GRID)
         training, validation = (
             Samples(windows, rows, subgraph, subgraph == 0, False)
-            for rows in (range(560), range(600, 720))
+            for rows in (np.arange(560), np.arange(600, 720))
         )
         return design.model, Task(RECIPE.model_copy(update=changes), training, validation, seed=0)
 

@@ -14,7 +14,7 @@ SUBGRAPH = np.array([0, 0, 0, 1, 1, 1])
 ALL = np.arange(6)[None]
 
 
-@pytest.fixture(scope="module", params=["stllm"])
+@pytest.fixture(scope="module", params=["stllm", "cnn-bilstm"])
 def inputs(request, trained):
     return Bundle.open(trained.bundle).contents.models[request.param].inputs
 

@@ -4,13 +4,14 @@ import torch
 
 from hazecast.demo.simulation import simulate
 from trainer import stllm_presets
+from trainer.settings import Settings
 
 STATIONS, GRID = simulate(stations=5, days=12)
 
 
 def ready(preset, backbone, grid=GRID):
     torch.manual_seed(0)
-    design = preset(GRID, STATIONS, str(backbone))
+    design = preset(GRID, STATIONS, Settings(backbone=str(backbone)))
     windows = design.inputs.layout(STATIONS, np.zeros(5, int)).windows(grid)
     inputs = windows.inputs(np.array([[150], [200]]), np.arange(5)[None])
     return design.model.eval(), {name: torch.from_numpy(x) for name, x in inputs.items()}, windows

@@ -1,0 +1,1 @@
+"""Air quality indices, by the standards of China, the United States and Europe."""

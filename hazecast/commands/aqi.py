@@ -1,0 +1,54 @@
+"""`hazecast aqi`."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from hazecast.aqi.names import StandardName
+from hazecast.commands.options import NEW_FILE, data_argument, reading_options
+from hazecast.files.reading_options import ReadingOptions
+
+standard_option = click.option(
+    "--standard",
+    type=click.Choice(get_args(StandardName), case_sensitive=False),
+    default="cn-2026",
+    show_default=True,
+    help="Which air quality index.",
+)
+
+
+@click.command()
+@data_argument
+@standard_option
+@click.option("--out", type=NEW_FILE, required=True, help="A .csv or .parquet file.")
+@click.option("--particles-only", is_flag=True, help="Leave the gases out of the index.")
+@reading_options
+def aqi(
+    data: tuple[Path, ...],
+    standard: StandardName,
+    out: Path,
+    particles_only: bool,
+    reading: ReadingOptions,
+) -> None:
+    """Work out the air quality index of past readings."""
+    from hazecast.aqi.catalogue import STANDARDS
+    from hazecast.aqi.standard import PARTICLES
+    from hazecast.aqi.table import index_table
+    from hazecast.files.readings import read_readings
+    from hazecast.files.writing import check_table_path, write_table
+
+    check_table_path(out)
+    grid, rules = read_readings(data, reading), STANDARDS[standard]
+    if particles_only:
+        grid = grid.select(variables=[name for name in PARTICLES if name in grid.variables])
+    write_table(index_table(grid, rules), out, hours=["time"])
+    label = rules.network_label(grid)
+    if label.endswith("partial"):
+        absent = ", ".join(name for name in rules.scales if name not in grid.variables)
+        click.echo(
+            f"Without {absent}, {standard} gives an index only above {rules.incomplete_above}. "
+            "--particles-only gives one for every hour.",
+            err=True,
+        )
+    click.echo(f"Wrote the {label.removesuffix(' partial')} index to {out}.")

@@ -1,0 +1,76 @@
+"""The readings that models learn from, split in time for validation."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from hazecast.arrays import Integers
+from hazecast.grid import Grid
+from hazecast.network import Network
+from hazecast.record import Record
+
+# What a run keeps of the training hours, for the exporter to recover a pruned model on.
+STATION_HOURS_KEPT = 3_000_000
+STRETCH_HOURS = 14 * 24
+FEWEST_STRETCHES = 4
+LEAD_IN_HOURS = 5 * 24
+
+
+class Span(Record):
+    """The hours and variables of a history. No model has trained on the hours from `split` on."""
+
+    start: int
+    split: int
+    end: int
+    variables: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class History:
+    """`split` is the first row of `grid` that no model trains on, as input or as truth.
+
+    `origins` are the rows before it that training may use.
+    """
+
+    grid: Grid
+    split: int
+    origins: Integers
+    network: Network
+
+    @property
+    def training(self) -> Grid:
+        return self.grid.between(self.grid.start, self.grid.start + self.split)
+
+    @property
+    def span(self) -> Span:
+        start, end = self.grid.start, self.grid.end
+        return Span(start=start, split=start + self.split, end=end, variables=self.grid.variables)
+
+    def training_rows(self, horizon: int) -> Integers:
+        return self.origins[self.origins + horizon < self.split]
+
+    def validation_rows(self) -> Integers:
+        return np.arange(self.split - 1, len(self.grid.values))
+
+    def abridged(self) -> bytes:
+        """The validation hours, and stretches of the training hours from all of its seasons."""
+        count = max(
+            STATION_HOURS_KEPT // len(self.grid.stations) // STRETCH_HOURS, FEWEST_STRETCHES
+        )
+        origins = self.origins
+        if count * STRETCH_HOURS < self.split:
+            starts = np.linspace(0, self.split - STRETCH_HOURS, count).astype(int)
+            origins = (starts[:, None] + np.arange(LEAD_IN_HOURS, STRETCH_HOURS)).ravel()
+        needed = np.append(origins, self.validation_rows())
+        rows = np.unique(np.maximum(needed[:, None] - np.arange(LEAD_IN_HOURS + 1), 0))
+        return save({"origins": origins, "rows": rows, "values": self.grid.values[rows]})
+
+    @classmethod
+    def from_abridged(cls, data: bytes, span: Span, network: Network) -> Self:
+        stored = load(data)
+        values = np.full((span.end - span.start, *stored["values"].shape[1:]), np.nan, np.float32)
+        values[stored["rows"]] = stored["values"]
+        grid = Grid(network.stations.ids, span.variables, span.start, values)
+        return cls(grid, span.split - span.start, stored["origins"], network)

@@ -1,0 +1,83 @@
+"""What both models see: scaled readings, the regions around a station, and the time and place."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from hazecast.arrays import Floats, Integers
+from hazecast.grid import Grid
+from hazecast.inputs.regions import Regions, region_count
+from hazecast.inputs.scaling import Frame, Scale
+from hazecast.inputs.windows import LOOKBACK, Windows
+from hazecast.record import Record
+from hazecast.stations import Stations
+
+# The latest target, its age, four waves of the solar hour, and two coordinates.
+CONTEXT = 8
+
+
+class SeriesInputs(Record):
+    """`scales` come from the training hours, and the first is the target's.
+
+    A station also sees the mean target of its subgraph's other stations in the regions that
+    `rings_km` bound, at `lags` hours before the origin.
+    """
+
+    scales: tuple[Scale, ...]
+    frame: Frame
+    rings_km: tuple[float, ...]
+    lags: tuple[int, ...]
+
+    @property
+    def regions(self) -> int:
+        return region_count(self.rings_km)
+
+
+class SeriesLayout:
+    """What the inputs need to know of where stations stand, worked out once."""
+
+    def __init__(self, spec: SeriesInputs, stations: Stations, subgraph: Integers) -> None:
+        self.spec = spec
+        self.place = spec.frame.place(stations)
+        self.solar_hours = stations.lon / 15
+        self.groups = [np.flatnonzero(subgraph == label) for label in np.unique(subgraph)]
+        self.regions = [
+            (x, Regions(stations.take(x), spec.rings_km)) for x in self.groups if spec.lags
+        ]
+
+
+class SeriesWindows(Windows):
+    """`grid` holds the layout's stations, in its order, and every variable that is scaled."""
+
+    def __init__(self, layout: SeriesLayout, grid: Grid, target: Floats, horizon: int) -> None:
+        super().__init__(target, horizon)
+        self._layout, self.start, spec = layout, grid.start, layout.spec
+        shape = (len(grid.stations), len(spec.scales), LOOKBACK - 1 + len(grid.values))
+        channels = np.full(shape, np.nan, np.float32)
+        for index, scale in enumerate(spec.scales):
+            series = grid.series(scale.variable) if index else target
+            channels[:, index, LOOKBACK - 1 :] = scale.apply(series.T)
+        self.history = sliding_window_view(channels, LOOKBACK, axis=2)  # [station, channel, row, h]
+
+        longest = max(spec.lags, default=0)
+        scaled = channels[:, 0, LOOKBACK - 1 - longest :]
+        self._lag_rows = longest - np.array(spec.lags, int)
+        # Half precision, as this is the largest array in training.
+        self._regions = np.empty((*scaled.shape, spec.regions), np.float16)
+        for members, regions in layout.regions:
+            self._regions[members] = regions.means(scaled[members])
+
+    def surroundings(self, row: Integers, station: Integers) -> dict[str, Floats]:
+        row, station = np.broadcast_arrays(row, station)
+        layout = self._layout
+        angle = ((self.start + row) % 24 + layout.solar_hours[station]) * (2 * np.pi / 24)
+        context = [
+            layout.spec.scales[0].apply(self.latest[row, station]),
+            np.log1p(self.age[row, station], dtype=np.float32),
+            *(wave(turns * angle) for turns in (1, 2) for wave in (np.sin, np.cos)),
+            *np.moveaxis(layout.place[station], -1, 0),
+        ]
+        regions = self._regions[station[..., None], row[..., None] + self._lag_rows]
+        return {
+            "regions": regions.astype(np.float32),  # [window, station, lag, region]
+            "context": np.stack(context, axis=-1, dtype=np.float32),
+        }
