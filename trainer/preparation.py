@@ -1,6 +1,5 @@
 """Checking the readings, and splitting them in time for validation and in space into subgraphs."""
 
-
 import numpy as np
 
 from hazecast.errors import HazecastError

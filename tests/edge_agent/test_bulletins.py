@@ -14,11 +14,10 @@ def bulletin(silent_hours, answered=True):
     values[96 - silent_hours :] = np.nan
     count = 2 if answered else 0
     columns = {"pm25": np.array([41.5, 40.0])[:count], "aqi": np.array([58.0, np.nan])[:count]}
-    rows = Rows(
-        ("007",), np.zeros(count, int), np.full(count, ORIGIN), np.arange(count) + 1, columns
-    )
+    first = np.zeros(count, int)
+    rows = Rows(("007",), first, first + ORIGIN, np.arange(count) + 1, columns, ("eu",), first)
     grid = Grid(("007",), ("pm25",), ORIGIN - 95, values)
-    return json.loads(bulletins(grid, rows, {"model": "m1", "standard": "eu"})["007"])
+    return json.loads(bulletins(grid, rows, "m1")["007"])
 
 
 def test_a_forecast_has_its_hours_with_null_for_empty_values_and_no_reading():
@@ -26,7 +25,7 @@ def test_a_forecast_has_its_hours_with_null_for_empty_values_and_no_reading():
         "station": "007",
         "origin": "2024-03-02T00:00:00+00:00",
         "model": "m1",
-        "standard": "eu",
+        "aqi_standard": "eu",
         "stale": False,
         "hours": [
             {"lead": 1, "time": "2024-03-02T01:00:00+00:00", "pm25": 41.5, "aqi": 58},
