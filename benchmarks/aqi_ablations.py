@@ -32,7 +32,7 @@ from trainer.settings import Settings
 from trainer.stages import Job, Stages
 
 SEEDS = (0, 1, 2)
-STEPS, TRIALS = 1200, 8
+STEPS, TRIALS = 1200, 16
 PUBLISHED, LEFT_OUT = "APSO-CNN-Bi-LSTM", "last station left out"
 
 

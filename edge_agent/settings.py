@@ -10,6 +10,7 @@ class Settings:
     subgraph: int
     state: Path
     clock: Literal["wall", "event"] = "wall"
+    device: str = "auto"
     grace: int = 300  # seconds
     late_days: int = 30
     keep_days: int = 400

@@ -1,4 +1,4 @@
-"""A torch model as an ONNX graph whose trainable weights can be replaced by name."""
+"""A torch model as an ONNX graph that names its weights and holds none of them."""
 
 import logging
 import warnings
@@ -9,14 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from hazecast.arrays import Floats
-from hazecast.models.base import Model, Weights, copied
+from hazecast.models.base import Model, copied
+from hazecast.models.pruning import Weights
 
 # The exporter freezes an axis whose example has size 1, and merges axes of equal size.
 EXAMPLE_WINDOWS, EXAMPLE_STATIONS = 2, 3
 
 
 class _WeightsAsInputs(nn.Module):
-    """Keeps the exporter from folding trainable weights into constants with other names."""
+    """Keeps the exporter from folding weights into constants with other names."""
 
     def __init__(self, model: Model) -> None:
         super().__init__()
@@ -33,7 +34,7 @@ def to_onnx(model: Model, example: Mapping[str, Floats]) -> bytes:
         name: torch.zeros(EXAMPLE_WINDOWS, EXAMPLE_STATIONS, *value.shape[2:])
         for name, value in example.items()
     }
-    weights = copied(model.trainable())
+    weights = copied(model.frozen() | model.trainable())
     axes = {0: torch.export.Dim("windows"), 1: torch.export.Dim("stations")}
     for talkative in ("torch.onnx", "onnxscript"):
         logging.getLogger(talkative).setLevel(logging.ERROR)
@@ -65,7 +66,7 @@ def _make_external(graph: onnx.GraphProto, weights: Weights) -> None:
         constant = graph.initializer.add(
             name=argument.name,
             dims=weights[argument.name].shape,
-            data_type=onnx.TensorProto.FLOAT,
+            data_type=argument.type.tensor_type.elem_type,
             data_location=onnx.TensorProto.EXTERNAL,
         )
         constant.external_data.add(key="location", value="weights")

@@ -1,55 +1,46 @@
 """From a run to a bundle."""
 
-import logging
 from pathlib import Path
 
-import numpy as np
-import safetensors.numpy
-import safetensors.torch
-
-from exporter.conversion import to_onnx
-from exporter.verification import verify
-from hazecast.bundle import BundleContents, ExportedModel
-from hazecast.grid import Grid
-from hazecast.models.catalogue import build
-from hazecast.run import Run, checkpoint_file, frozen_file
-from hazecast.runtime import Session
+from exporter.family import Family
+from exporter.workshop import Wishes, Workshop
+from hazecast.bundle import Assignment, BundleContents, ExportedModel
+from hazecast.history import History
+from hazecast.run import Run
 from hazecast.sealed import check_writable, seal
 
-log = logging.getLogger(__name__)
 
-
-def export(run: Run, out: Path) -> None:
+def export(run: Run, out: Path, wishes: Wishes) -> BundleContents:
     check_writable(out, "bundle")
-    readings = run.history().grid
+    history = run.history()
     files: dict[str, bytes] = {}
-    models = {name: _export_model(run, name, readings, files) for name in run.contents.models}
     contents = BundleContents(
-        network=run.contents.network, trained_until=readings.end, models=models
+        network=run.contents.network,
+        trained_until=run.contents.span.end,
+        models={x: _export_model(run, x, history, wishes, files) for x in run.contents.models},
     )
     seal(out, "bundle", contents, files)
+    return contents
 
 
-def _export_model(run: Run, name: str, readings: Grid, files: dict[str, bytes]) -> ExportedModel:
-    """Convert and check one model, and add its graph and weights to `files`."""
-    trained, network = run.contents.models[name], run.contents.network
-    subgraph = network.subgraph
-    windows = trained.inputs.layout(network.stations, subgraph).windows(readings)
-    model = build(trained.inputs, trained.shape).eval()
-    model.assign(safetensors.torch.load(run.folder.read(frozen_file(name))))
-    first = np.zeros((1, 1), int)
-    graph = to_onnx(model, windows.inputs(first, first))
-
-    stored: dict[bytes, str] = {}  # subgraphs that kept the base share one file
-    names, largest = [], 0.0
-    for label in range(len(network.neighbours)):
-        weights = run.folder.read(checkpoint_file(name, label))
-        names.append(stored.setdefault(weights, checkpoint_file(name, label)))
-        model.assign(safetensors.torch.load(weights))
-        session = Session(graph, safetensors.numpy.load(weights))
-        largest = max(largest, verify(model, session, windows, np.flatnonzero(subgraph == label)))
-    log.info("%s: ONNX Runtime matches torch within %.1g.", name, largest)
-    files |= {f"{name}.onnx": graph} | {file: weights for weights, file in stored.items()}
+def _export_model(
+    run: Run, name: str, history: History, wishes: Wishes, files: dict[str, bytes]
+) -> ExportedModel:
+    """Export each family of one model, and add their files to `files`."""
+    trained = run.contents.models[name]
+    families = [Family.load(run, name, index) for index in range(len(trained.shapes))]
+    workshop = Workshop(name, trained, history, wishes, families[0].model.couples_stations)
+    variants = []
+    assignments: dict[int, Assignment] = {}
+    for index, family in enumerate(families):
+        family.model.to(wishes.device)
+        product = workshop.make(family, index)
+        variants.append(product.variant)
+        assignments |= product.assignments
+        files |= product.files
     return ExportedModel(
-        inputs=trained.inputs, shape=trained.shape, graph=f"{name}.onnx", weights=tuple(names)
+        inputs=trained.inputs,
+        recipe=trained.recipe,
+        variants=tuple(variants),
+        subgraphs=tuple(assignments[label] for label in sorted(assignments)),
     )

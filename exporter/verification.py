@@ -1,33 +1,42 @@
-"""Checking that ONNX Runtime gives what torch gives, on real windows."""
+"""Checking that ONNX Runtime gives what torch gives, here and wherever the bundle goes."""
+
+from collections.abc import Mapping
 
 import numpy as np
-import torch
 
-from hazecast.arrays import Integers
+from exporter.gate import Predict
+from hazecast.arrays import Floats, Integers
 from hazecast.errors import HazecastError
 from hazecast.inputs.windows import Windows
-from hazecast.models.base import Model
-from hazecast.runtime import Session
 
 ABSOLUTE_TOLERANCE = 0.01
 RELATIVE_TOLERANCE = 1e-4
+EXAMPLE_STATIONS = 5
 
 
-def verify(model: Model, session: Session, windows: Windows, members: Integers) -> float:
-    """The largest difference for a subgraph, whole and as one station. Too large is an error."""
-    fullest = np.argsort(windows.scorable[:, members].sum(axis=1), kind="stable")
-    rows = fullest[[-1, len(fullest) // 2]]
-    largest = 0.0
+def fullest_rows(windows: Windows, members: Integers) -> Integers:
+    """The origin at which most of these stations can be scored, and one at which fewest can."""
+    counts = windows.scorable[:, members].sum(axis=1)
+    return np.array([counts.argmax(), np.where(counts, counts, len(members) + 1).argmin()])
+
+
+def verify(expected: Predict, found: Predict, windows: Windows, members: Integers) -> None:
+    """Compare on real windows of a whole subgraph, of one station and of seven."""
+    rows = fullest_rows(windows, members)
     for row, station in ((rows[:1], members), (rows, members[:1]), (rows, members[:7])):
         inputs = windows.inputs(row[:, None], station[None])
-        with torch.no_grad():
-            expected = model(**{name: torch.from_numpy(x) for name, x in inputs.items()}).numpy()
-        found = session(inputs)
-        difference = float(np.abs(found - expected).max())
-        if not np.allclose(found, expected, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE):
+        theirs, ours = expected(inputs), found(inputs)
+        if not np.allclose(ours, theirs, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE):
             raise HazecastError(
-                f"ONNX Runtime differs from torch by {difference:.3g} where {ABSOLUTE_TOLERANCE} "
-                "is allowed, so no bundle was written."
+                f"ONNX Runtime differs from torch by {np.abs(ours - theirs).max():.3g} where "
+                f"{ABSOLUTE_TOLERANCE} is allowed, so no bundle was written."
             )
-        largest = max(largest, difference)
-    return largest
+
+
+def synthetic(like: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Random inputs with gaps. Only the shapes of `like` are used, so no reading gets out."""
+    rng, example = np.random.default_rng(0), {}
+    for name, value in like.items():
+        shape = (1, EXAMPLE_STATIONS, *value.shape[2:])
+        example[name] = np.where(rng.random(shape) < 0.1, np.nan, rng.random(shape, np.float32))
+    return example

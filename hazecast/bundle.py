@@ -1,24 +1,66 @@
-"""A bundle: everything that serving needs, and no readings."""
+"""A bundle: everything that serving and fine-tuning need, and no readings."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
+import numpy as np
 from pydantic import JsonValue
+from safetensors.numpy import load
 
+from hazecast.errors import HazecastError
+from hazecast.fitting.recipe import Recipe
 from hazecast.inputs.catalogue import Inputs
 from hazecast.network import Network
 from hazecast.record import Record
+from hazecast.runtime import Session
 from hazecast.sealed import Sealed
+
+Precision = Literal["float32", "float16", "int8"]
+# How far other hardware may stray from the stored example, as a share of its largest value.
+EXAMPLE_TOLERANCE: dict[Precision, float] = {"float32": 0.001, "float16": 0.02, "int8": 0.02}
+
+
+class Measures(Record):
+    """For one subgraph's weights and one origin of `stations` stations; MAE is on validation."""
+
+    parameters: int
+    bytes: int
+    stations: int
+    milliseconds: float
+    mae: float | None
+
+
+class Variant(Record):
+    """A graph and its frozen weights, which several subgraphs share.
+
+    `example` holds synthetic inputs, and what they give under the name of each weights file.
+    """
+
+    shape: dict[str, JsonValue]
+    graph: str
+    frozen: str
+    example: str
+    precision: Precision
+    optimised: bool
+    before: Measures
+    after: Measures
+
+
+class Assignment(Record):
+    """One subgraph's variant, its trainable weights, and its validation MAE if it has one."""
+
+    variant: int
+    weights: str
+    mae_before: float | None
+    mae_after: float | None
 
 
 class ExportedModel(Record):
-    """`graph` holds the frozen weights, and `weights[j]` the trainable ones of subgraph `j`."""
-
     inputs: Inputs
-    shape: dict[str, JsonValue]
-    graph: str
-    weights: tuple[str, ...]
+    recipe: Recipe
+    variants: tuple[Variant, ...]
+    subgraphs: tuple[Assignment, ...]
 
 
 class BundleContents(Record):
@@ -35,8 +77,24 @@ class Bundle:
     @classmethod
     def open(cls, path: Path) -> Self:
         folder = Sealed.open(path, "bundle")
+        for name in folder.manifest.files:
+            folder.read(name)
         return cls(folder, BundleContents.model_validate(folder.manifest.contents))
 
     @property
     def version(self) -> str:
         return self.folder.manifest.checksum[:12]
+
+    def session(self, variant: Variant, weights: str, device: str) -> Session:
+        """A session that has repeated the stored example on this machine."""
+        read = self.folder.read
+        tensors = load(read(variant.frozen)) | load(read(weights))
+        session = Session(read(variant.graph), tensors, device, variant.optimised)
+        example = load(read(variant.example))
+        stray = np.abs(session(example) - example[weights]).max() / np.abs(example[weights]).max()
+        if not stray <= EXAMPLE_TOLERANCE[variant.precision]:
+            raise HazecastError(
+                f"On this machine's {session.device}, {variant.graph} in {self.folder.path} strays "
+                f"{stray:.1%} from its stored example: export the run again on hardware like this."
+            )
+        return session

@@ -2,9 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
-from hazecast.aqi.standard import Standard
 from hazecast.arrays import Floats, Integers
 from hazecast.errors import HazecastError
 from hazecast.forecasting import Forecaster
@@ -27,12 +24,6 @@ class Evaluation(Record):
     aqi_standard: str | None
 
 
-def observed_index(standard: Standard, grid: Grid) -> Floats:
-    """The official index, or at stations that measure too little for one, the best there is."""
-    official = standard.label(np.asarray(standard.measured(grid).any(axis=0))) == 0
-    return np.where(official, standard.official(grid), standard.published(standard.worst(grid)))
-
-
 class Scoreboard:
     """A scorer for each thing that a forecaster forecasts."""
 
@@ -47,8 +38,9 @@ class Scoreboard:
             self._scorers["pm25"] = Scorer(self.observed["pm25"], *place, stllm.HORIZON)
         if standard:
             grid = grid.select(variables=[x for x in grid.variables if x in forecaster.variables])
-            self.standard = standard.network_label(grid)
-            self.observed["aqi"] = observed_index(standard, grid)
+            self.standard = standard.labels[standard.network_label(grid)]
+            # Not the official index, whose gaps depend on its value and would bias the scores.
+            self.observed["aqi"] = standard.published(standard.worst(grid))
             self._scorers["aqi"] = Scorer(
                 self.observed["aqi"], *place, cnn_bilstm.HORIZON, standard
             )

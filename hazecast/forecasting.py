@@ -1,10 +1,10 @@
 """The one path from readings to forecast rows, for `forecast`, `evaluate` and the agent."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from safetensors.numpy import load
 
 from hazecast.aqi.catalogue import STANDARDS
 from hazecast.aqi.standard import Standard
@@ -16,6 +16,8 @@ from hazecast.inputs.windows import LOOKBACK
 from hazecast.runtime import Session
 from hazecast.stations import Stations
 from hazecast.variables import VARIABLES
+
+log = logging.getLogger(__name__)
 
 COLUMNS = ("pm25", "pm25_low", "pm25_high", "aqi")
 # Few enough station windows for a call's tensors to stay in the cache.
@@ -48,7 +50,11 @@ class Forecaster:
     """Forecasts a whole network, or one subgraph of it, with any `stations` added."""
 
     def __init__(
-        self, bundle: Bundle, subgraph: int | None = None, stations: Stations | None = None
+        self,
+        bundle: Bundle,
+        subgraph: int | None = None,
+        stations: Stations | None = None,
+        device: str = "auto",
     ) -> None:
         network = bundle.contents.network
         network = network if stations is None else network.joined_by(stations)
@@ -56,7 +62,12 @@ class Forecaster:
         self.stations, self.subgraph = network.stations, network.subgraph
         self.model = bundle.version
         models = bundle.contents.models.values()
-        self._models = [_Model(bundle, model, self.stations, self.subgraph) for model in models]
+        self._models = [
+            _Model(bundle, model, self.stations, self.subgraph, device) for model in models
+        ]
+        self.device = self._models[0].device
+        if device == "auto":
+            log.info("Forecasting on %s.", self.device)
         self.lookback = max(model.inputs.lookback for model in models)
         used = {name for model in models for name in model.inputs.variables}
         self.variables = tuple(name for name in VARIABLES if name in used)
@@ -109,16 +120,25 @@ class _Model:
     """One exported model, with a session for each subgraph that it serves."""
 
     def __init__(
-        self, bundle: Bundle, model: ExportedModel, stations: Stations, subgraph: Integers
+        self,
+        bundle: Bundle,
+        model: ExportedModel,
+        stations: Stations,
+        subgraph: Integers,
+        device: str,
     ) -> None:
         self.inputs = model.inputs
         self._layout = model.inputs.layout(stations, subgraph)
-        graph = bundle.folder.read(model.graph)
-        files = {label: model.weights[label] for label in np.unique(subgraph)}
-        sessions = {x: Session(graph, load(bundle.folder.read(x))) for x in set(files.values())}
-        self._subgraphs = [
-            (np.flatnonzero(subgraph == label), sessions[file]) for label, file in files.items()
-        ]
+        sessions: dict[str, Session] = {}
+        self._subgraphs = []
+        for label in np.unique(subgraph):
+            given = model.subgraphs[label]
+            if given.weights not in sessions:
+                session = bundle.session(model.variants[given.variant], given.weights, device)
+                sessions[given.weights] = session
+                device = session.device  # where auto found no GPU, there is no need to look again
+            self._subgraphs.append((np.flatnonzero(subgraph == label), sessions[given.weights]))
+        self.device = device
 
     def forecast(self, grid: Grid, rows: Integers) -> Floats:
         """[origin, station, lead, column], NaN for a station without a recent reading."""

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
+from hazecast.fitting.recipe import Recipe
 from hazecast.history import History, Span
 from hazecast.inputs.catalogue import Inputs
 from hazecast.network import Network
@@ -27,10 +28,12 @@ class Fitted(Record):
 class Checkpoint(Record):
     """One subgraph's attempt to beat the base, which it keeps unless `specialised`.
 
+    `shape` indexes the model's `shapes`, of which there are several only if heads were thinned.
     `started_from` is the neighbour whose weights it set out with. The errors are on validation,
     and None where there was no attempt.
     """
 
+    shape: int = 0
     started_from: int | None = None
     specialised: bool = False
     base_mae: float | None = None
@@ -47,8 +50,9 @@ class Trial(Record):
 
 class TrainedModel(Record):
     inputs: Inputs
-    shape: dict[str, JsonValue]
+    shapes: tuple[dict[str, JsonValue], ...]
     preset: str
+    recipe: Recipe
     trials: tuple[Trial, ...]
     base: Fitted
     checkpoints: tuple[Checkpoint, ...]
@@ -62,8 +66,8 @@ class RunContents(Record):
     models: dict[str, TrainedModel]
 
 
-def frozen_file(model: str) -> str:
-    return f"{model}-frozen.safetensors"
+def frozen_file(model: str, shape: int) -> str:
+    return f"{model}-frozen-{shape}.safetensors"
 
 
 def checkpoint_file(model: str, subgraph: int) -> str:

@@ -20,18 +20,23 @@ TOP_SPEED = 0.5
 
 @dataclass(frozen=True)
 class Swarm:
-    """The search stops at `threshold`, or after `patience` iterations without a better point."""
+    """The search stops at `threshold`, or after `patience` iterations without a better point.
+
+    It also stops after `trials` points. Inertia falls with whichever of the iterations and the
+    trials runs out sooner, or a short search would never leave the top of the cosine.
+    """
 
     particles: int = 4
     iterations: int = 1500
+    trials: float = math.inf
     patience: int = 29
     threshold: float = -math.inf
 
 
-def inertia(iteration: int, iterations: int) -> float:
+def inertia(progress: float) -> float:
     """The cosine-decreasing inertia weight."""
     lowest, highest = INERTIA
-    return lowest + (highest - lowest) * (1 + math.cos(math.pi * iteration / iterations)) / 2
+    return lowest + (highest - lowest) * (1 + math.cos(math.pi * progress)) / 2
 
 
 def velocities(
@@ -66,14 +71,15 @@ def minimise(
             if error is None:
                 return tried
             tried[point] = error
-            if error <= swarm.threshold:
+            if error <= swarm.threshold or len(tried) >= swarm.trials:
                 return tried
             if error < own_error[particle]:
                 own_best[particle], own_error[particle] = position[particle], error
         stalled = 0 if own_error.min() < record else stalled + 1
         if stalled >= swarm.patience:
             break
-        best, weight = own_best[own_error.argmin()], inertia(iteration, swarm.iterations)
+        weight = inertia(max(iteration / swarm.iterations, len(tried) / swarm.trials))
+        best = own_best[own_error.argmin()]
         velocity = velocities(velocity, own_best - position, best - position, weight, rng)
         position = position + velocity
         velocity = np.where((position < 0) | (position > 1), -velocity / 2, velocity)

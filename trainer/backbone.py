@@ -5,11 +5,10 @@ from transformers.utils import logging as transformers_logging
 
 from hazecast.errors import HazecastError
 from hazecast.models.gpt2 import Gpt2, Gpt2Shape, LayerShape
-from hazecast.models.pruning import strongest
+from hazecast.models.pruning import Cut, strongest
 
 OUR_NAMES = {
     "ln_1": "attention_norm",
-    "attn.c_attn": "attention.project",
     "attn.c_proj": "attention.merge",
     "ln_2": "mlp_norm",
     "mlp.c_fc": "expand",
@@ -40,6 +39,9 @@ def pretrained(source: str, layers: int, tokens: int) -> Gpt2:
             for old, new in OUR_NAMES.items():
                 # transformers keeps GPT-2's matrices as [in, out].
                 ours[f"layers.{index}.{new}.{part}"] = theirs[f"h.{index}.{old}.{part}"].t()
+            fused = theirs[f"h.{index}.attn.c_attn.{part}"].t().chunk(3)
+            for name, weight in zip(("query", "key", "value"), fused, strict=True):
+                ours[f"layers.{index}.attention.{name}.{part}"] = weight
     layer = LayerShape(heads=config.n_head, channels=config.n_inner or 4 * config.n_embd)
     shape = Gpt2Shape(
         width=config.n_embd,
@@ -57,20 +59,11 @@ def narrowed(model: Gpt2, width: int, heads: int, channels: int) -> Gpt2:
     Outgoing weights do not count: the largest of those feed the few dimensions in which GPT-2 holds
     huge constants, which would swamp a narrow layer norm.
     """
-    weights = model.state_dict()
-    scores = {
-        name: weight**2
-        for name, weight in weights.items()
-        if name.endswith(("project.weight", "expand.weight"))
-    }
+    incoming = tuple(f"{module}.weight" for module in ("query", "key", "value", "expand"))
+    scores = {name: x**2 for name, x in model.state_dict().items() if name.endswith(incoming)}
     counts = {"width": width, "heads": heads, "channels": channels}
-    for name, axis in model.axes().items():
-        weights = axis.cut(weights, strongest(axis.totals(scores), counts[name.split(".")[-1]]))
-    layers = tuple(
-        LayerShape(heads=min(heads, layer.heads), channels=min(channels, layer.channels))
-        for layer in model.shape.layers
-    )
-    shape = model.shape.model_copy(update={"width": len(weights["norm.bias"]), "layers": layers})
-    result = Gpt2(shape, len(model.positions))
-    result.load_state_dict(weights)
-    return result
+    kept = {
+        name: strongest(axis.totals(scores), counts[name.rpartition(".")[2]])
+        for name, axis in model.axes().items()
+    }
+    return Cut(kept).of(model)

@@ -8,7 +8,15 @@ from typing import Any, Final
 import click
 
 from hazecast.commands.aqi import standard_option
-from hazecast.commands.options import FILE, NEW_FILE, NEW_FOLDER, data_argument, reading_options
+from hazecast.commands.options import (
+    FILE,
+    NEW_FILE,
+    NEW_FOLDER,
+    Number,
+    data_argument,
+    device_option,
+    reading_options,
+)
 from hazecast.files.reading_options import ReadingOptions
 
 # Kept back from --minutes for starting Python, writing the run and leaving.
@@ -16,7 +24,6 @@ RESERVE_SECONDS = 3.0
 RESERVE_SHARE = 0.02
 MODELS: Final = ("stllm", "cnn-bilstm")
 COUNT = click.IntRange(min=1)
-POSITIVE = click.FloatRange(min=0, min_open=True)
 
 stations_option = click.option(
     "--stations", type=FILE, required=True, help="A table of station, lat and lon."
@@ -74,11 +81,13 @@ def partition(stations: Path, subgraphs: int | None, out: Path, reading: Reading
 @standard_option
 @click.option("--preset", type=click.Choice(["edge", "paper"]), default="edge", show_default=True)
 @click.option("--until", metavar="TIME", help="Use only the hours before this one.")
-@click.option("--minutes", type=POSITIVE, help="Finish the whole command within this time.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 @click.option(
-    "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
+    "--minutes",
+    type=Number(min=0, min_open=True),
+    help="Finish the whole command within this time.",
 )
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@device_option
 @click.option(
     "--backbone",
     metavar="NAME|DIR",
@@ -96,11 +105,18 @@ def partition(stations: Path, subgraphs: int | None, out: Path, reading: Reading
     help="Most points that APSO tries.",
 )
 @click.option(
-    "--target-mae", type=POSITIVE, help="APSO stops at a trial whose AQI MAE is this low."
+    "--target-mae",
+    type=Number(min=0, min_open=True),
+    help="APSO stops at a trial whose AQI MAE is this low.",
+)
+@click.option(
+    "--thin-heads", is_flag=True, help="Give STLLM fewer heads after every two subgraphs."
 )
 @click.option("--steps", type=COUNT, help="Most steps for a base, in place of the preset's.")
 @click.option("--batch", type=COUNT, help="Samples in a step, in place of the preset's.")
-@click.option("--learning-rate", type=POSITIVE, help="In place of the preset's.")
+@click.option(
+    "--learning-rate", type=Number(min=0, min_open=True), help="In place of the preset's."
+)
 @click.option("--optimizer", type=click.Choice(["adamw", "sgd"]), help="In place of the preset's.")
 @click.option("--overwrite", is_flag=True, help="Replace a different run in the folder.")
 @reading_options
@@ -120,9 +136,10 @@ def train(
     seconds = math.inf if minutes is None else 60 * minutes
     deadline = time.monotonic() + seconds * (1 - RESERVE_SHARE) - RESERVE_SECONDS
 
+    from hazecast.aqi.catalogue import STANDARDS
     from hazecast.files.readings import read_hour, read_readings
     from hazecast.files.stations import read_stations
-    from trainer.preparation import prepare_history
+    from trainer.preparation import check_index, prepare_history
     from trainer.settings import Settings
 
     settings = Settings(models=tuple(x for x in MODELS if x in models or not models), **choices)
@@ -130,6 +147,8 @@ def train(
     history = prepare_history(
         read_stations(stations, reading), read_readings(data, reading, end), settings.subgraphs
     )
+    if "cnn-bilstm" in settings.models:
+        check_index(history, STANDARDS[settings.standard])
 
     # After the checks, so that a mistake in the files is reported before torch takes its seconds.
     from hazecast.fitting.devices import choose_device

@@ -73,21 +73,26 @@ def search(
         if recorded := [x.mae for x in trials if x.values == values]:
             return recorded[0]
         began = time.monotonic()
-        if journal.finished or len(trials) >= settings.trials or began + seconds / 2 > until:
+        if journal.finished or began + seconds / 2 > until:
             return None
         mae = trial(varied(design, values, settings.seed), stages, began + seconds)
         trials.append(Trial(values=values, mae=mae, seconds=time.monotonic() - began))
         write_whole(file, Journal(trials=tuple(trials)).model_dump_json().encode())
-        note = f"{len(trials)} trials, best MAE {min(x.mae for x in trials):.2f}"
-        stages.job.progress.update(bar, completed=len(trials), note=note)
+        stages.job.progress.update(bar, completed=len(trials), note=_note(trials))
         return mae
 
     preset = design.model.shape.model_dump() | design.recipe.model_dump()
     start = tuple(int(np.abs(np.array(x) - preset[name]).argmin()) for name, x in AXES.items())
-    swarm = Swarm(threshold=settings.target_mae or -math.inf)
+    swarm = Swarm(trials=settings.trials, threshold=settings.target_mae or -math.inf)
     minimise(fitness, [len(axis) for axis in AXES.values()], start, settings.seed, swarm)
     write_whole(file, Journal(trials=tuple(trials), finished=True).model_dump_json().encode())
-    stages.job.progress.update(bar, completed=settings.trials)
+    stages.job.progress.update(bar, completed=settings.trials, note=_note(trials))
     if trials:
         design = varied(design, min(trials, key=lambda x: x.mae).values, settings.seed)
     return design, tuple(trials)
+
+
+def _note(trials: list[Trial]) -> str:
+    if not trials:
+        return "no time for a trial"
+    return f"{len(trials)} trials, best MAE {min(x.mae for x in trials):.2f}"

@@ -20,6 +20,7 @@ class Settings(Record):
     seed: int = 0
     trials: int = 16
     target_mae: float | None = None
+    thin_heads: bool = False
     steps: int | None = None
     batch: int | None = None
     learning_rate: float | None = None

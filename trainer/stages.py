@@ -15,9 +15,11 @@ from hazecast.fitting.recipe import Recipe
 from hazecast.fitting.samples import Samples
 from hazecast.fitting.state import Standing
 from hazecast.history import History
-from hazecast.models.base import Weights, copied
+from hazecast.models.base import copied
+from hazecast.models.pruning import Weights
 from hazecast.run import Checkpoint, Fitted
 from trainer.design import Design
+from trainer.thinning import Thinning
 
 BASE_SHARE = 0.85
 # A smaller gain on validation is as likely to be chance, and specialising forgets other weather.
@@ -87,30 +89,38 @@ class Stages:
             persistence_mae=standing.persistence_mae,
         )
 
-    def subgraphs(self, design: Design, deadline: float) -> list[tuple[Checkpoint, Weights]]:
-        """Specialise the base, which the model now holds, for each subgraph."""
-        base = copied(design.model.trainable())
-        results = [(Checkpoint(), base)] * self.count
+    def subgraphs(
+        self, recipe: Recipe, thinning: Thinning, deadline: float
+    ) -> list[tuple[Checkpoint, Weights]]:
+        """Specialise the base, which the models of `thinning` now hold, for each subgraph."""
+        bases = [copied(model.trainable()) for model in thinning.models]
+        results = [(Checkpoint(), bases[0])] * self.count
         if self.count == 1:
             return results
         bar = self.job.progress.add_task(f"{self.name} subgraphs", total=self.count, note="")
         for done, (giver, label) in enumerate(handoff_order(self.job.history.network.neighbours)):
-            start = base if giver is None else results[giver][1]
-            until = share_of(deadline, 1 / (self.count - done))
-            task = self._task(label, specialising(design.recipe), until)
+            level = thinning.level(done)
+            model, base = thinning.models[level], bases[level]
+            results[label] = Checkpoint(shape=level), base
+            task = self._task(
+                label, specialising(recipe), share_of(deadline, 1 / (self.count - done))
+            )
             if task and (time.monotonic() < deadline or self._state_file(label).exists()):
-                design.model.assign(base)
-                standing = fit(design.model, task, start)
+                given, start = results[label if giver is None else giver]
+                model.assign(base)
+                standing = fit(model, task, thinning.handed(start, given.shape, level))
                 better = standing.best_mae < (1 - GAIN_TO_SPECIALISE) * standing.first_mae
                 checkpoint = Checkpoint(
+                    shape=level,
                     started_from=giver,
                     specialised=better,
                     base_mae=standing.first_mae,
                     tried_mae=standing.best_mae,
                 )
-                results[label] = checkpoint, copied(design.model.trainable()) if better else base
+                results[label] = checkpoint, copied(model.trainable()) if better else base
             kept = sum(checkpoint.specialised for checkpoint, _ in results)
-            self.job.progress.update(bar, advance=1, note=f"{kept} beat the base")
+            tried = sum(checkpoint.tried_mae is not None for checkpoint, _ in results)
+            self.job.progress.update(bar, advance=1, note=f"{tried} tried, {kept} beat the base")
         return results
 
     def whole_task(self, recipe: Recipe, deadline: float) -> Task:

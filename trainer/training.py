@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from hazecast.errors import HazecastError
+from hazecast.fitting.importance import importance
 from hazecast.history import History
 from hazecast.hours import hour_text
 from hazecast.models.base import copied
@@ -27,6 +28,7 @@ from trainer import cnn_bilstm_presets, stllm_presets
 from trainer.search import search
 from trainer.settings import Settings
 from trainer.stages import Job, Stages, share_of
+from trainer.thinning import Thinning
 from trainer.workspace import Workspace, fingerprint
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,7 @@ PRESETS = {
     ("cnn-bilstm", "edge"): cnn_bilstm_presets.edge,
     ("cnn-bilstm", "paper"): cnn_bilstm_presets.paper,
 }
+LEAST_SKILL = 0.02
 TIME_SHARES = {"stllm": 0.6, "cnn-bilstm": 0.4}
 
 
@@ -109,13 +112,26 @@ def _train_model(
     if name == "cnn-bilstm" and settings.trials:
         design, trials = search(design, stages, settings, deadline)
     base = stages.base(design, deadline)
-    results = stages.subgraphs(design, deadline)
-    files[frozen_file(name)] = safetensors.torch.save(copied(design.model.frozen()))
+    if base.mae > (1 - LEAST_SKILL) * base.persistence_mae:
+        log.warning(
+            "%s validates hardly better than persistence after %s steps: it needs more --minutes "
+            "or more readings.",
+            name,
+            f"{base.steps:,}",
+        )
+    scores = {}
+    if settings.thin_heads and name == "stllm":
+        scores = importance(design.model, stages.whole_task(design.recipe, deadline).training)
+    thinning = Thinning(design.model, stages.count, scores)
+    results = stages.subgraphs(design.recipe, thinning, deadline)
+    for index, model in enumerate(thinning.models):
+        files[frozen_file(name, index)] = safetensors.torch.save(copied(model.frozen()))
     for label, (_, weights) in enumerate(results):
         files[checkpoint_file(name, label)] = safetensors.torch.save(weights)
     return TrainedModel(
         inputs=design.inputs,
-        shape=design.model.shape.model_dump(mode="json"),
+        shapes=tuple(model.shape.model_dump(mode="json") for model in thinning.models),
+        recipe=design.recipe,
         preset=settings.preset,
         trials=trials,
         base=base,

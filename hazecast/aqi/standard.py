@@ -13,6 +13,8 @@ PARTICLES = ("pm25", "pm10")
 # Readings are float32, so 35.9 arrives as 35.900002 or 35.899998. This many decimals are real.
 DECIMALS = 4
 
+OFFICIAL, PARTICLES_ONLY, PARTIAL = range(3)
+
 Scale = Callable[[Floats], Floats]
 """From one pollutant's readings [hour, station] to its sub-index, NaN where there is none."""
 
@@ -74,10 +76,12 @@ class Standard:
         """The index in `labels` for stations that measure these [..., pollutant]."""
         gases = [pollutant not in PARTICLES for pollutant in self.scales]
         enough = measured.all(axis=-1) | (self.incomplete_above < 0)
-        return np.where(measured[..., gases].any(axis=-1), np.where(enough, 0, 2), 1)
+        return np.where(
+            measured[..., gases].any(axis=-1), np.where(enough, OFFICIAL, PARTIAL), PARTICLES_ONLY
+        )
 
-    def network_label(self, grid: Grid) -> str:
-        return self.labels[int(self.label(np.isin(list(self.scales), grid.variables)))]
+    def network_label(self, grid: Grid) -> int:
+        return int(self.label(np.isin(list(self.scales), grid.variables)))
 
     def category(self, index: Floats) -> Integers:
         """The position in `categories`, or one past the last for NaN."""

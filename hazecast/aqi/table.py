@@ -5,7 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from hazecast.aqi.standard import Standard
+from hazecast.aqi.standard import OFFICIAL, PARTICLES_ONLY, Standard
+from hazecast.arrays import Flags
 from hazecast.errors import HazecastError
 from hazecast.files.writing import CHUNK_ROWS, Columns
 from hazecast.grid import Grid
@@ -14,20 +15,25 @@ from hazecast.grid import Grid
 def index_table(grid: Grid, standard: Standard) -> Iterator[Columns]:
     """A row for each station and hour with a pollutant or an index, in chunks.
 
-    A network that measures no gas gets the index of its particles, under that name.
+    A station without gases gets the index of its particles, under that name. Where the standard
+    has a rule for missing pollutants, that rule prevails unless no station has a gas.
     """
     if not standard.scales.keys() & grid.variables:
         raise HazecastError(f"The readings have none of {', '.join(standard.scales)}.")
-    particles_only = standard.network_label(grid) == standard.labels[1]
+    particles_only = standard.label(np.asarray(standard.measured(grid).any(0))) == PARTICLES_ONLY
+    if standard.incomplete_above > 0 and not particles_only.all():
+        particles_only[:] = False
     step = max(CHUNK_ROWS // len(grid.stations), 4 * standard.hours)
     for start in range(grid.start, grid.end, step):
         part = grid.between(start - standard.hours + 1, min(start + step, grid.end))
         yield _chunk(part, standard, particles_only)
 
 
-def _chunk(part: Grid, standard: Standard, particles_only: bool) -> Columns:
+def _chunk(part: Grid, standard: Standard, particles_only: Flags) -> Columns:
     indices = (
-        standard.published(standard.worst(part)) if particles_only else standard.official(part)
+        standard.published(standard.worst(part))
+        if particles_only.all()
+        else standard.official(part)
     )
     listed = standard.measured(part).any(axis=2) | ~np.isnan(indices)
     listed[: standard.hours - 1] = False  # those hours belong to the chunk before
@@ -50,5 +56,5 @@ def _chunk(part: Grid, standard: Standard, particles_only: bool) -> Columns:
         "aqi": index,
         "category": ([*standard.categories, ""], standard.category(index)),
         "primary": (sets, primary),
-        "standard": (standard.labels, np.full(len(index), int(particles_only))),
+        "standard": (standard.labels, np.where(particles_only[station], PARTICLES_ONLY, OFFICIAL)),
     }

@@ -33,7 +33,7 @@ def aqi(
 ) -> None:
     """Work out the air quality index of past readings."""
     from hazecast.aqi.catalogue import STANDARDS
-    from hazecast.aqi.standard import PARTICLES
+    from hazecast.aqi.standard import OFFICIAL, PARTIAL, PARTICLES
     from hazecast.aqi.table import index_table
     from hazecast.files.readings import read_readings
     from hazecast.files.writing import check_table_path, write_table
@@ -42,13 +42,13 @@ def aqi(
     grid, rules = read_readings(data, reading), STANDARDS[standard]
     if particles_only:
         grid = grid.select(variables=[name for name in PARTICLES if name in grid.variables])
-    write_table(index_table(grid, rules), out, hours=["time"])
+    write_table(index_table(grid, rules), out, hours=["time"], integers=["aqi"])
     label = rules.network_label(grid)
-    if label.endswith("partial"):
+    if label == PARTIAL:
         absent = ", ".join(name for name in rules.scales if name not in grid.variables)
         click.echo(
             f"Without {absent}, {standard} gives an index only above {rules.incomplete_above}. "
             "--particles-only gives one for every hour.",
             err=True,
         )
-    click.echo(f"Wrote the {label.removesuffix(' partial')} index to {out}.")
+    click.echo(f"Wrote the {rules.labels[OFFICIAL if label == PARTIAL else label]} index to {out}.")

@@ -4,14 +4,17 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from hazecast.bundle import Bundle
-from hazecast.errors import HazecastError
+from hazecast.errors import HazecastError, some
 from hazecast.files.reading_options import ReadingOptions
 from hazecast.files.readings import read_hour, read_readings
 from hazecast.files.stations import read_stations
 from hazecast.forecasting import Forecaster
 from hazecast.grid import Grid
 from hazecast.hours import hour_text
+from hazecast.inputs.windows import LOOKBACK, latest_readings
 from hazecast.network import check_located
 
 log = logging.getLogger(__name__)
@@ -32,15 +35,21 @@ def prepare(
     stations: Path | None,
     start: str | None,
     every: int,
+    device: str,
 ) -> Backtest:
     first = None if start is None else read_hour(start, reading)
     bundle = Bundle.open(bundle_path)
-    forecaster = Forecaster(bundle, stations=read_stations(stations, reading) if stations else None)
+    added = read_stations(stations, reading) if stations else None
+    forecaster = Forecaster(bundle, stations=added, device=device)
     grid = read_readings(data, reading)
     check_located(grid, forecaster.stations)
     absent = [name for name in forecaster.variables if name not in grid.variables]
     if absent:
         log.warning("The readings have no %s, which the bundle would use.", ", ".join(absent))
+    if unused := [name for name in grid.variables if name not in forecaster.variables]:
+        log.info("The bundle was not trained on %s, and leaves that out.", ", ".join(unused))
+    if first is None:
+        _warn_of_silence(grid)
     origins = range(grid.end - 1 if first is None else first, grid.end, every)
     if not origins:
         raise HazecastError(
@@ -50,3 +59,18 @@ def prepare(
     # Origins before the first reading have nothing to forecast from.
     origins = origins[len(range(origins.start, grid.start, every)) :]
     return Backtest(bundle, forecaster, grid, origins)
+
+
+def _warn_of_silence(grid: Grid) -> None:
+    """Say when forecasts from the last hour rest on old readings."""
+    _, ages = latest_readings(grid.series("pm25")[-LOOKBACK:])
+    age = ages[-1]
+    if stale := [x for x, hours in zip(grid.stations, age, strict=True) if 24 <= hours < LOOKBACK]:
+        log.warning("The forecasts of %s are stale: no PM2.5 for a day or more.", some(stale))
+    if (lag := int(np.median(age))) > 1:
+        log.warning(
+            "Most stations end %s hours or more before the last hour, %s. If a clock is ahead, "
+            "give the right origin with --from.",
+            lag,
+            hour_text(grid.end - 1),
+        )

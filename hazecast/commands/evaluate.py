@@ -5,7 +5,13 @@ from pathlib import Path
 import click
 
 from hazecast.commands.forecast import every_option, stations_option
-from hazecast.commands.options import FOLDER, NEW_FILE, data_argument, reading_options
+from hazecast.commands.options import (
+    FOLDER,
+    NEW_FILE,
+    data_argument,
+    device_option,
+    reading_options,
+)
 from hazecast.files.reading_options import ReadingOptions
 
 
@@ -16,12 +22,14 @@ from hazecast.files.reading_options import ReadingOptions
 @every_option
 @stations_option
 @click.option("--json", "json_file", type=NEW_FILE, help="Also write the scores here, by lead too.")
+@device_option
 @reading_options
 def evaluate(
     bundle: Path,
     data: tuple[Path, ...],
     start: str,
     every: int,
+    device: str,
     stations: Path | None,
     json_file: Path | None,
     reading: ReadingOptions,
@@ -35,7 +43,7 @@ def evaluate(
     from hazecast.score_tables import evaluation_tables
     from hazecast.sealed import write_whole
 
-    job = prepare(bundle, data, reading, stations, start, every)
+    job = prepare(bundle, data, reading, stations, start, every, device)
     result = evaluation.evaluate(job.forecaster, job.grid, job.origins)
     click.echo(f"{result.origins:,} origins from {result.first_origin} to {result.last_origin}")
     Console().print(*evaluation_tables(result))

@@ -6,7 +6,14 @@ from typing import Any
 
 import click
 
-from hazecast.commands.options import FILE, FOLDER, NEW_FILE, data_argument, reading_options
+from hazecast.commands.options import (
+    FILE,
+    FOLDER,
+    NEW_FILE,
+    data_argument,
+    device_option,
+    reading_options,
+)
 from hazecast.errors import HazecastError, some
 from hazecast.files.reading_options import ReadingOptions
 
@@ -30,6 +37,7 @@ every_option = click.option(
 @stations_option
 @click.option("--from", "start", metavar="TIME", help="The first origin.  [default: the last hour]")
 @every_option
+@device_option
 @reading_options
 def forecast(
     bundle: Path,
@@ -38,6 +46,7 @@ def forecast(
     stations: Path | None,
     start: str | None,
     every: int,
+    device: str,
     reading: ReadingOptions,
 ) -> None:
     """Forecast from files of readings."""
@@ -48,7 +57,7 @@ def forecast(
     from hazecast.hours import hour_text
 
     check_table_path(out)
-    job = prepare(bundle, data, reading, stations, start, every)
+    job = prepare(bundle, data, reading, stations, start, every, device)
     answered = np.zeros(len(job.forecaster.stations), bool)
 
     def tables() -> Iterator[dict[str, Any]]:
@@ -65,7 +74,7 @@ def forecast(
         if not answered.any():
             raise HazecastError("No station has a reading in the 96 hours up to any origin.")
 
-    write_table(tables(), out, hours=("origin", "time"))
+    write_table(tables(), out, hours=("origin", "time"), integers=["aqi"])
     first, count = hour_text(job.origins[0]), len(job.origins)
     origins = first if count == 1 else f"{count:,} origins, the first at {first}"
     click.echo(f"Wrote forecasts for {answered.sum():,} stations from {origins} to {out}.")

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import math
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
@@ -15,8 +16,24 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+DEVICES = click.Choice(["auto", "cpu", "cuda"])
 
+device_option = click.option(
+    "--device", type=DEVICES, default="auto", show_default=True, help="auto takes a GPU if it can."
+)
 data_argument = click.argument("data", nargs=-1, required=True, type=FILE_OR_FOLDER)
+
+
+class Number(click.FloatRange):
+    """click's own range lets NaN through, as no comparison with it fails."""
+
+    def convert(
+        self, value: float, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number: float = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
 
 
 def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:

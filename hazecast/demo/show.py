@@ -75,7 +75,9 @@ def show(script: Script, folder: Path) -> None:
                     *("agent", "bundle", "--subgraph", label, "--state", f"state-{label}"),
                     *("--history", "last-week.parquet", "--clock", "event", *address),
                 )
-            board = Board(Forecaster(Bundle.open(folder / "bundle")), grid, script.source)
+            board = Board(
+                Forecaster(Bundle.open(folder / "bundle"), device="cpu"), grid, script.source
+            )
             audience = _Audience(connection, processes, board)
             audience.wait_for_agents(agents)
             processes.start("replay", "replay", "live.parquet", *address)

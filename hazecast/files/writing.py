@@ -33,16 +33,20 @@ def check_table_path(path: Path) -> None:
 
 
 def write_table(
-    columns: Columns | Iterable[Columns], path: Path, hours: Collection[str] = ()
+    columns: Columns | Iterable[Columns],
+    path: Path,
+    hours: Collection[str] = (),
+    integers: Collection[str] = (),
 ) -> None:
     """Write one table, or chunks with the same columns, holding one chunk at a time.
 
-    The columns named in `hours` hold epoch hours. A text column may be `(names, indices)`,
-    where an empty name is no value.
+    The columns named in `hours` hold epoch hours, and those in `integers` whole numbers or NaN.
+    A text column may be `(names, indices)`, where an empty name is no value.
     """
     check_table_path(path)
     as_text = path.suffix.lower() == ".csv"
     frames = _frames([columns] if isinstance(columns, Mapping) else columns, hours, as_text)
+    frames = (frame.cast(dict.fromkeys(integers, pl.Int32)) for frame in frames)
     path.parent.mkdir(parents=True, exist_ok=True)
     # Beside the target, because a rename is atomic only within one file system.
     with TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:

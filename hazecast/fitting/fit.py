@@ -18,7 +18,8 @@ from hazecast.fitting.devices import mixed_precision
 from hazecast.fitting.recipe import Recipe
 from hazecast.fitting.samples import Samples
 from hazecast.fitting.state import Standing, State
-from hazecast.models.base import Model, Weights, copied
+from hazecast.models.base import Model, copied
+from hazecast.models.pruning import Weights
 
 VALIDATION_SHARE = 0.2
 SAVE_EVERY_SECONDS = 20

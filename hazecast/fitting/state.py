@@ -9,7 +9,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from hazecast.errors import HazecastError
-from hazecast.models.base import Weights, copied
+from hazecast.models.base import copied
+from hazecast.models.pruning import Weights
 from hazecast.sealed import write_whole
 
 

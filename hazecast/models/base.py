@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from hazecast.models.pruning import Prunable, Weights
 from hazecast.record import Record
 
-Weights = dict[str, Tensor]
 
-
-class Model(nn.Module):
+class Model(Prunable):
     """Maps its inputs to [window, station, lead, column], with the forecast itself in column 0.
 
     No weight's shape depends on the number of stations.

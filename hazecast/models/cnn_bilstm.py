@@ -4,6 +4,9 @@ Shapes: W windows, S stations, N sites (4), F features, H hours (6), G groups, V
 group, L lags, R regions, Q leads (12).
 """
 
+from collections.abc import Mapping
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
@@ -18,6 +21,7 @@ from hazecast.models.layers import (
     with_mask,
     with_noisy_level,
 )
+from hazecast.models.pruning import Axis
 from hazecast.record import Record
 from hazecast.variables import VARIABLES
 
@@ -46,7 +50,7 @@ class CnnBilstm(Model):
 
     def __init__(self, inputs: CnnBilstmInputs, shape: CnnBilstmShape) -> None:
         super().__init__()
-        self.shape, self.scale = shape, inputs.scales[0]
+        self.inputs, self.shape, self.scale = inputs, shape, inputs.scales[0]
         self.register_buffer("rows", _group_rows(inputs, bool(shape.summary)), persistent=False)
         planes, rows = 2 * len(self.rows), self.rows.shape[1]
         self.convolve = nn.Sequential()
@@ -103,6 +107,17 @@ class CnnBilstm(Model):
         # The backward direction ends at the first hour.
         last = torch.cat([states[-1, :, :width], states[0, :, width:]], dim=-1)
         return last.unflatten(0, sites.shape[:2])
+
+    def axes(self) -> dict[str, Axis]:
+        if not self.shape.channels:
+            return {}
+        spans = {"convolve.0.weight": 0, "convolve.0.bias": 0}
+        spans |= {"lstm.weight_ih_l0": 1, "lstm.weight_ih_l0_reverse": 1}
+        return {"convolve.channels": Axis(self.shape.channels, spans)}
+
+    def like(self, weights: Mapping[str, Tensor]) -> Self:
+        channels = len(weights.get("convolve.0.bias", ()))
+        return type(self)(self.inputs, self.shape.model_copy(update={"channels": channels}))
 
 
 def _group_rows(inputs: CnnBilstmInputs, summary: bool) -> Tensor:

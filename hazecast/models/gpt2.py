@@ -1,10 +1,13 @@
 """GPT-2's transformer blocks, in any width and with any number of heads in each layer."""
 
+from collections.abc import Mapping
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
-from hazecast.models.attention import SelfAttention, head_axis
-from hazecast.models.pruning import Axis, Span, inputs_of, outputs_of
+from hazecast.models.attention import SelfAttention
+from hazecast.models.pruning import Axis, Prunable
 from hazecast.record import Record
 
 
@@ -36,7 +39,7 @@ class Layer(nn.Module):
         return tokens + self.contract(channels)
 
 
-class Gpt2(nn.Module):
+class Gpt2(Prunable):
     """Maps [..., token, width] to the same. Only norms and positions train (section 4.3)."""
 
     causal: Tensor
@@ -57,14 +60,28 @@ class Gpt2(nn.Module):
 
     def axes(self) -> dict[str, Axis]:
         axes = {}
-        width = [Span("positions", 1), *outputs_of("norm")]
-        for index, shape in enumerate(self.shape.layers):
-            name = f"layers.{index}"
-            heads = head_axis(shape.heads)
-            channels = Axis(shape.channels, (*outputs_of("expand"), *inputs_of("contract")))
-            axes[f"{name}.heads"] = heads.under(f"{name}.attention")
-            axes[f"{name}.channels"] = channels.under(name)
-            written = outputs_of("attention_norm", "attention.merge", "mlp_norm", "contract")
-            read = inputs_of("attention.project", "expand")
-            width += Axis(self.shape.width, (*written, *read)).under(name).spans
-        return {**axes, "width": Axis(self.shape.width, tuple(width))}
+        for name, layer in self.layers.named_children():
+            assert isinstance(layer, Layer)
+            channels = Axis.between(layer.expand.out_features, ("expand",), ("contract",))
+            axes[f"layers.{name}.heads"] = layer.attention.head_axis().under(
+                f"layers.{name}.attention"
+            )
+            axes[f"layers.{name}.channels"] = channels.under(f"layers.{name}")
+        writers = ("attention_norm", "attention.merge", "mlp_norm", "contract")
+        readers = ("attention.query", "attention.key", "attention.value", "expand")
+        spans = {"positions": 1, "norm.weight": 0, "norm.bias": 0}
+        for index in range(len(self.layers)):
+            spans |= Axis.between(self.shape.width, writers, readers).under(f"layers.{index}").spans
+        return {**axes, "width": Axis(self.shape.width, spans)}
+
+    def like(self, weights: Mapping[str, Tensor]) -> Self:
+        count = sum(name.endswith("expand.bias") for name in weights)
+        layers = tuple(
+            LayerShape(
+                heads=len(weights[f"layers.{index}.attention.query.bias"]) // self.shape.head_size,
+                channels=len(weights[f"layers.{index}.expand.bias"]),
+            )
+            for index in range(count)
+        )
+        tokens, width = weights["positions"].shape
+        return type(self)(self.shape.model_copy(update={"width": width, "layers": layers}), tokens)

@@ -1,64 +1,106 @@
-"""Structured pruning: ranking heads and channels, and cutting them out of the tensors."""
+"""Structured pruning: choosing heads, channels and layers, and cutting the rest out of tensors."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-
-@dataclass(frozen=True)
-class Span:
-    """A dimension of a weight that is laid out as [repeats, units, the rest]."""
-
-    weight: str
-    dim: int
-    repeats: int = 1
+Weights = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
 class Axis:
-    """A set of like units, such as one layer's heads, and every weight that runs along it."""
+    """A set of like units, such as one layer's heads.
+
+    `spans` maps each weight that runs along it to the dimension in which it does. Each unit owns
+    an equal, unbroken share of that dimension.
+    """
 
     units: int
-    spans: tuple[Span, ...]
+    spans: Mapping[str, int]
+
+    @classmethod
+    def between(cls, units: int, writers: tuple[str, ...], readers: tuple[str, ...]) -> Self:
+        """The outputs of some linear maps, convolutions or norms, and the inputs of others."""
+        written = {f"{module}.{part}": 0 for module in writers for part in ("weight", "bias")}
+        return cls(units, written | {f"{module}.weight": 1 for module in readers})
 
     def under(self, module: str) -> Self:
         """The same axis, seen from the module's parent."""
-        spans = tuple(replace(span, weight=f"{module}.{span.weight}") for span in self.spans)
-        return replace(self, spans=spans)
+        return replace(self, spans={f"{module}.{name}": dim for name, dim in self.spans.items()})
 
     def totals(self, scores: Mapping[str, Tensor]) -> Tensor:
         """For each unit, the sum of the scores of its weights. Unscored weights are left out."""
         total = torch.zeros(self.units)
-        for span in self.spans:
-            if span.weight in scores:
-                by_unit = self._split(scores[span.weight], span).transpose(0, 1)
-                total += by_unit.flatten(1).sum(1).cpu()
+        for name in sorted(self.spans.keys() & scores.keys()):
+            total += scores[name].movedim(self.spans[name], 0).reshape(self.units, -1).sum(1).cpu()
         return total
 
-    def cut(self, weights: Mapping[str, Tensor], kept: Tensor) -> dict[str, Tensor]:
-        """`weights` with the `kept` units alone."""
+    def cut(self, weights: Mapping[str, Tensor], kept: Tensor) -> Weights:
         result = dict(weights)
-        for span in self.spans:
-            narrowed = self._split(result[span.weight], span)[:, kept].flatten(0, 2)
-            result[span.weight] = narrowed.movedim(0, span.dim).contiguous()
+        for name in self.spans.keys() & weights.keys():
+            dim = self.spans[name]
+            by_unit = weights[name].unflatten(dim, (self.units, -1))
+            result[name] = by_unit.index_select(dim, kept.to(by_unit.device)).flatten(dim, dim + 1)
         return result
 
-    def _split(self, weight: Tensor, span: Span) -> Tensor:
-        return weight.movedim(span.dim, 0).unflatten(0, (span.repeats, self.units, -1))
+
+class Prunable(nn.Module, ABC):
+    @abstractmethod
+    def axes(self) -> dict[str, Axis]:
+        """What can be pruned. An axis of a layer that can be dropped starts with its name."""
+
+    @abstractmethod
+    def like(self, weights: Mapping[str, Tensor]) -> Self:
+        """A fresh module of this kind, with the sizes that these weights have."""
 
 
-def outputs_of(*modules: str, repeats: int = 1) -> tuple[Span, ...]:
-    """The output units of linear maps, convolutions or norms."""
-    return tuple(Span(f"{x}.{part}", 0, repeats) for x in modules for part in ("weight", "bias"))
+Module = TypeVar("Module", bound=Prunable)
 
 
-def inputs_of(*modules: str, repeats: int = 1) -> tuple[Span, ...]:
-    return tuple(Span(f"{module}.weight", 1, repeats) for module in modules)
+@dataclass(frozen=True)
+class Cut:
+    """The units to keep on some axes, and the layers to drop, by names such as `gpt2.layers.3`."""
+
+    kept: Mapping[str, Tensor]
+    dropped: tuple[str, ...] = ()
+
+    def of_weights(self, module: Prunable, weights: Mapping[str, Tensor]) -> Weights:
+        """Cut any of the weights that `module` has."""
+        axes, result = module.axes(), dict(weights)
+        for name, kept in self.kept.items():
+            result = axes[name].cut(result, kept)
+        for layer in sorted(self.dropped, key=_number, reverse=True):
+            result = _without_layer(result, layer)
+        return result
+
+    def of(self, module: Module) -> Module:
+        weights = self.of_weights(module, module.state_dict())
+        smaller = module.like(weights)
+        smaller.load_state_dict(weights)
+        return smaller.to(next(module.parameters()).device).eval()
 
 
 def strongest(importance: Tensor, count: int) -> Tensor:
-    """The indices of the `count` most important units, in their own order."""
-    return importance.topk(min(count, len(importance))).indices.sort().values
+    """The indices of the `count` most important units, at least one, in their own order."""
+    return importance.argsort(descending=True, stable=True)[: max(count, 1)].sort().values
+
+
+def _number(layer: str) -> int:
+    return int(layer.rpartition(".")[2])
+
+
+def _without_layer(weights: Weights, layer: str) -> Weights:
+    """The layers above it move down by one."""
+    stack, result = layer.rpartition(".")[0] + ".", {}
+    for name, weight in weights.items():
+        if not name.startswith(stack):
+            result[name] = weight
+            continue
+        index, rest = name.removeprefix(stack).split(".", 1)
+        if int(index) != _number(layer):
+            result[f"{stack}{int(index) - (int(index) > _number(layer))}.{rest}"] = weight
+    return result

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from hazecast.models.attention import SelfAttention
+from hazecast.models.pruning import Axis
 from hazecast.record import Record
 
 
@@ -51,6 +52,9 @@ class RegionAttention(nn.Module):
         weights = torch.softmax(scores, dim=-1)  # regions are [W, S, F, R]
         seen = weights @ regions.transpose(2, 3)
         return self.merge(by_step(seen)) + self.place_merge(by_step(weights))
+
+    def head_axis(self) -> Axis:
+        return Axis.between(self.heads, ("query", "place_query"), ("merge", "place_merge"))
 
 
 class Fusion(nn.Module):

@@ -4,7 +4,8 @@ Shapes: W windows, S stations, C channels, H hours (96), T steps, P patches, L l
 Q leads (36).
 """
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, Self
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +24,7 @@ from hazecast.models.layers import (
     with_mask,
     with_noisy_level,
 )
+from hazecast.models.pruning import Axis
 from hazecast.models.spatiotemporal import BlockShape, SpatioTemporalBlock
 from hazecast.record import Record
 
@@ -57,7 +59,7 @@ class Stllm(Model):
 
     def __init__(self, inputs: StllmInputs, shape: StllmShape) -> None:
         super().__init__()
-        self.shape, self.scale = shape, inputs.scales[0]
+        self.inputs, self.shape, self.scale = inputs, shape, inputs.scales[0]
         channels, regions = 2 * len(inputs.scales), inputs.regions
         self.couples_stations = not regions
         width, tokens = shape.block.width, LOOKBACK // shape.patch_hours + bool(shape.summary)
@@ -132,3 +134,19 @@ class Stllm(Model):
         if self.shape.loss == "mse":  # equation 14, on z-scores; its penalty is the weight decay
             return (error[..., 0] / self.scale.spread) ** 2 + interval / self.scale.spread
         return error[..., 0].abs() + interval
+
+    def axes(self) -> dict[str, Axis]:
+        """GPT-2's width is left out, as the layers around it share that."""
+        gpt2 = {name: axis for name, axis in self.gpt2.axes().items() if name != "width"}
+        return {
+            "block.spatial.heads": self.block.spatial.head_axis().under("block.spatial"),
+            "block.temporal.heads": self.block.temporal.head_axis().under("block.temporal"),
+            **{f"gpt2.{name}": axis.under("gpt2") for name, axis in gpt2.items()},
+        }
+
+    def like(self, weights: Mapping[str, Tensor]) -> Self:
+        heads = len(weights["block.temporal.query.bias"]) // self.shape.block.head_size
+        inner = {x.removeprefix("gpt2."): w for x, w in weights.items() if x.startswith("gpt2.")}
+        block = self.shape.block.model_copy(update={"heads": heads})
+        changes = {"block": block, "gpt2": self.gpt2.like(inner).shape}
+        return type(self)(self.inputs, self.shape.model_copy(update=changes))

@@ -3,44 +3,88 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-import safetensors.numpy
-import safetensors.torch
 import torch
+from safetensors.torch import load
 
+from exporter.conversion import to_onnx
+from exporter.engines import Engine
+from exporter.family import Family
+from exporter.gate import eager
+from exporter.precision import lowered
 from hazecast.bundle import Bundle
 from hazecast.demo.simulation import simulate
+from hazecast.models.base import copied
 from hazecast.models.catalogue import build
-from hazecast.run import Run, checkpoint_file, frozen_file
+from hazecast.run import Run
 from hazecast.runtime import Session
+
+STATIONS, GRID = simulate(stations=300, days=6, seed=3)
+
+
+def window(inputs, count):
+    windows = inputs.layout(STATIONS, np.zeros(300, int)).windows(GRID)
+    return windows.inputs(np.array([[130]]), np.arange(count)[None])
 
 
 @pytest.fixture(scope="module")
-def large_network():
-    return simulate(stations=300, days=6, seed=3)
+def exact(trained):
+    """Each model in torch, with its float32 graph."""
+    run, made = Run.open(trained.run), {}
+    for name in run.contents.models:
+        model = Family.load(run, name, 0).typical()
+        graph = to_onnx(model, window(model.inputs, 2))
+        made[name] = model, Engine(graph, copied(model.frozen()), "float32", "cpu", optimised=True)
+    return made
 
 
 @pytest.mark.parametrize("name", ["stllm", "cnn-bilstm"])
 @pytest.mark.parametrize("count", [1, 7, 300])
-def test_the_graph_matches_torch_at_any_size_with_any_weights(trained, large_network, name, count):
-    run, bundle, (stations, grid) = (
-        Run.open(trained.run),
-        Bundle.open(trained.bundle),
-        large_network,
-    )
-    exported = bundle.contents.models[name]
-    model = build(exported.inputs, exported.shape).eval()
-    model.assign(safetensors.torch.load(run.folder.read(frozen_file(name))))
-    weights = safetensors.numpy.load(run.folder.read(checkpoint_file(name, 0)))
-    rng = np.random.default_rng(0)
-    weights = {x: w + rng.normal(0, 0.02, w.shape).astype(np.float32) for x, w in weights.items()}
-    model.assign({x: torch.from_numpy(w) for x, w in weights.items()})
+def test_a_graph_matches_torch_at_any_size_with_new_weights(exact, name, count):
+    model, engine = exact[name]
+    torch.manual_seed(count)
+    weights = {x: w + 0.01 * torch.randn_like(w) for x, w in copied(model.trainable()).items()}
+    model.assign(weights)
+    inputs = window(model.inputs, count)
+    found = engine.session(weights)(inputs)
+    np.testing.assert_allclose(found, eager(model)(inputs), rtol=1e-4, atol=1e-2)
 
-    windows = exported.inputs.layout(stations, np.zeros(300, int)).windows(grid)
-    inputs = windows.inputs(np.array([[120]]), np.arange(count)[None])
-    with torch.no_grad():
-        expected = model(**{x: torch.from_numpy(value) for x, value in inputs.items()})
-    found = Session(bundle.folder.read(exported.graph), weights)(inputs)
-    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-2)
+
+@pytest.mark.parametrize("precision", ["int8", "float16"])
+def test_in_low_precision_a_spike_leaves_other_stations_alone(trained, precision):
+    model = Family.load(Run.open(trained.run), "stllm", 0).typical()
+    inputs, weights = window(model.inputs, 20), copied(model.trainable())
+    expected, size = eager(model)(inputs), sum(x.nbytes for x in model.frozen().values())
+    low = lowered(model, precision)
+    engine = Engine(to_onnx(low, inputs), copied(low.frozen()), precision, "cpu", optimised=True)
+    session = engine.session(weights)
+    calm = session(inputs)
+    inputs["history"][0, 0, 0, -20:] = 20
+    spiked = session(inputs)
+    assert sum(x.nbytes for x in engine.frozen.values()) < 0.7 * size
+    np.testing.assert_allclose(calm, expected, rtol=0.01)
+    np.testing.assert_array_equal(spiked[0, 1:], calm[0, 1:])
+    assert np.abs(spiked[0, 0] - calm[0, 0]).max() > 0.1
+
+
+@pytest.mark.parametrize("name", ["stllm", "cnn-bilstm"])
+def test_the_default_bundle_is_pruned_inside_the_gate(trained, name):
+    model = Bundle.open(trained.bundle).contents.models[name]
+    (variant,) = model.variants
+    assert variant.after.parameters < variant.before.parameters
+    assert variant.after.bytes < variant.before.bytes
+    assert variant.after.mae <= 1.01 * variant.before.mae
+    assert all(x.mae_after <= 1.02 * x.mae_before for x in model.subgraphs)
+
+
+def test_a_bundle_alone_rebuilds_the_torch_model(trained):
+    bundle = Bundle.open(trained.bundle)
+    exported = bundle.contents.models["cnn-bilstm"]
+    variant, file = exported.variants[0], exported.subgraphs[0].weights
+    model = build(exported.inputs, variant.shape).eval()
+    model.load_state_dict(load(bundle.folder.read(file)))
+    inputs = window(exported.inputs, 7)
+    found = bundle.session(variant, file, "cpu")(inputs)
+    np.testing.assert_allclose(found, eager(model)(inputs), atol=1e-2)
 
 
 def test_a_bundle_holds_no_readings_no_pickle_and_no_paths(trained):
@@ -50,33 +94,63 @@ def test_a_bundle_holds_no_readings_no_pickle_and_no_paths(trained):
         assert str(Path(torch.__file__).parent).encode() not in file.read_bytes()
 
 
-def test_a_graph_that_differs_from_torch_is_not_written(hazecast, trained, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def aqi_run(tmp_path_factory, hazecast, network_files):
+    out = tmp_path_factory.mktemp("aqi") / "run"
+    options = ("--model", "cnn-bilstm", "--steps", 30, "--batch", 32, "--trials", 0)
+    hazecast("train", network_files[0], "--stations", network_files[1], "--out", out, *options)
+    return out
+
+
+def test_a_graph_that_differs_from_torch_is_not_written(hazecast, aqi_run, tmp_path, monkeypatch):
     run = Session.__call__
     monkeypatch.setattr(Session, "__call__", lambda self, inputs: run(self, inputs) + 0.5)
-    said = hazecast("export", trained.run, "--out", tmp_path / "bundle", status=1)
+    said = hazecast("export", aqi_run, "--out", tmp_path / "bundle", "--prune", 0, status=1)
     assert "differs from torch" in said
     assert not (tmp_path / "bundle").exists()
 
 
-def test_the_paper_preset_goes_from_readings_to_forecasts(
+def test_a_cut_that_fails_the_gate_is_not_written(hazecast, aqi_run, tmp_path, monkeypatch):
+    def ruined(family, *_):
+        for weights in family.weights.values():
+            weights["output.bias"] = weights["output.bias"] + 3
+        return family
+
+    monkeypatch.setattr("exporter.workshop.recovered", ruined)
+    said = hazecast("export", aqi_run, "--out", tmp_path / "bundle", "--prune", 0.5, status=1)
+    assert "fails the gate: MAE overall rises" in said
+    assert not (tmp_path / "bundle").exists()
+
+    hazecast("export", aqi_run, "--out", tmp_path / "bundle")
+    (variant,) = Bundle.open(tmp_path / "bundle").contents.models["cnn-bilstm"].variants
+    assert variant.after.parameters == variant.before.parameters
+
+
+def test_the_paper_preset_with_thinning_heads_goes_from_readings_to_forecasts(
     hazecast, network_files, backbone, tmp_path
 ):
     readings, stations = network_files
     run, bundle, out = tmp_path / "run", tmp_path / "bundle", tmp_path / "out.parquet"
-    options = (
-        "--preset",
-        "paper",
-        "--backbone",
-        backbone,
-        "--steps",
-        1,
-        "--batch",
-        2,
-        "--trials",
-        0,
+    hazecast(
+        *("train", readings, "--stations", stations, "--out", run, "--backbone", backbone),
+        *("--preset", "paper", "--steps", 1, "--batch", 2, "--trials", 0),
+        *("--subgraphs", 3, "--thin-heads"),
     )
-    hazecast("train", readings, "--stations", stations, "--out", run, *options)
-    hazecast("export", run, "--out", bundle)
+    said = hazecast("export", run, "--out", bundle, "--prune", 0)
     hazecast("forecast", bundle, readings, "--out", out)
+    model = Bundle.open(bundle).contents.models["stllm"]
+    assert [x.shape["block"]["heads"] for x in model.variants] == [4, 2]
+    assert sorted(x.variant for x in model.subgraphs) == [0, 0, 1]
+    assert f"{model.variants[1].after.parameters:,}" in said
     assert pl.read_parquet(out)["pm25"].is_between(1, 200).sum() == 8 * 36
     assert pl.read_parquet(out)["aqi"].count() == 8 * 12
+
+
+@pytest.mark.gpu
+def test_a_bundle_tuned_on_a_gpu_forecasts_as_on_a_cpu(hazecast, trained, tmp_path):
+    hazecast("export", trained.run, "--out", tmp_path / "bundle", "--device", "cuda")
+    for device in ("cpu", "cuda"):
+        out = ("--out", tmp_path / f"{device}.parquet", "--device", device)
+        hazecast("forecast", tmp_path / "bundle", trained.readings, *out)
+    cpu, cuda = (pl.read_parquet(tmp_path / f"{x}.parquet")["pm25"] for x in ("cpu", "cuda"))
+    np.testing.assert_allclose(cuda, cpu, rtol=0.01)

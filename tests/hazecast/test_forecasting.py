@@ -29,17 +29,7 @@ def forecast(hazecast, trained, tmp_path):
 
 def test_each_station_gets_36_leads_from_the_last_hour(forecast, readings):
     rows = forecast(readings)
-    assert rows.columns == [
-        "station",
-        "origin",
-        "lead",
-        "time",
-        "pm25",
-        "pm25_low",
-        "pm25_high",
-        "aqi",
-        "aqi_standard",
-    ]
+    assert ",".join(rows.columns) == HEADER
     assert rows["lead"].to_list() == list(range(1, 37)) * 8
     assert set(rows["origin"]) == {readings["time"].max()}
     assert ((rows["time"] - rows["origin"]).dt.total_hours() == rows["lead"]).all()
@@ -141,3 +131,10 @@ def test_evaluate_scores_aqi_against_the_aqi_command(
         scores["warnings"]["model"]["csi"]
         == (warned & unhealthy).sum() / (warned | unhealthy).sum()
     )
+
+
+def test_a_clock_that_runs_ahead_of_the_network_is_pointed_out(forecast, readings, caplog):
+    ahead = pl.when(STATION == "sim-00").then(TIME + timedelta(hours=30)).otherwise(TIME)
+    forecast(readings.with_columns(time=ahead))
+    assert "Most stations end 30 hours" in caplog.text
+    assert "'sim-01', 'sim-02'" in caplog.text

@@ -17,7 +17,7 @@ def rastrigin(point):
 
 
 def test_inertia_falls_along_a_cosine():
-    weights = [inertia(iteration, 1500) for iteration in (0, 500, 750, 1500)]
+    weights = [inertia(iteration / 1500) for iteration in (0, 500, 750, 1500)]
     assert weights == pytest.approx([0.9, 0.775, 0.65, 0.4])
 
 
@@ -65,3 +65,11 @@ def test_a_search_cut_short_is_the_start_of_the_whole_one():
         lambda x: None if next(budget, None) is None else sphere(x), SIZES, (0, 0, 0), 1, Swarm()
     )
     assert list(short.items()) == list(whole.items())[:10]
+
+
+def test_inertia_runs_its_course_within_a_small_budget(monkeypatch):
+    seen = []
+    monkeypatch.setattr("trainer.apso.inertia", lambda x: seen.append(x) or inertia(x))
+    assert len(minimise(sphere, SIZES, (0, 0, 0), 0, Swarm(trials=16))) == 16
+    assert seen[:1] == [0.25]
+    assert seen[-1] >= 0.75

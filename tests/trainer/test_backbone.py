@@ -18,11 +18,11 @@ def test_our_gpt2_computes_what_transformers_does(backbone):
 def test_narrowing_drops_the_units_that_do_nothing(backbone):
     model = pretrained(str(backbone), 2, 5)
     for dead, layer in enumerate(model.layers):
-        layer.attention.project.weight.view(3, 3, 8, 24)[:, dead] = 0
-        layer.attention.project.bias.view(3, 3, 8)[:, dead] = 0
+        for project in (layer.attention.query, layer.attention.key, layer.attention.value):
+            project.weight.view(3, 8, 24)[dead] = project.bias.view(3, 8)[dead] = 0
         layer.expand.weight[dead::2] = layer.expand.bias[dead::2] = 0
     small = narrowed(model, width=24, heads=2, channels=48)
-    assert small.layers[1].attention.project.weight.shape == (48, 24)
+    assert small.layers[1].attention.key.weight.shape == (16, 24)
     assert small.layers[1].contract.weight.shape == (24, 48)
     torch.testing.assert_close(small(TOKENS), model(TOKENS))
 

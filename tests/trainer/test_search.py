@@ -22,7 +22,7 @@ def test_an_interrupted_search_resumes_without_repeating_a_trial(train, monkeypa
     assert list(expected) == ["cnn-bilstm"]
     trials = expected["cnn-bilstm"].trials
     best = min(trials, key=lambda trial: trial.mae).values
-    shape = expected["cnn-bilstm"].shape
+    shape = expected["cnn-bilstm"].shapes[0]
     assert (shape["width"], shape["dropout"]) == (best["width"], best["dropout"])
 
     calls, real = [], search.trial

@@ -87,10 +87,10 @@ def test_one_station_with_only_pm25_is_enough(hazecast, arguments, network_files
     one = pl.read_parquet(network_files[0]).filter(station="sim-00")
     one.select("station", "time", "pm25").write_csv(tmp_path / "one.csv")
     pl.read_csv(network_files[1]).head(1).write_csv(tmp_path / "place.csv")
-    hazecast(*arguments(tmp_path / "one.csv", tmp_path / "place.csv"))
+    hazecast(*arguments(tmp_path / "one.csv", tmp_path / "place.csv", steps=60))
     model = Run.open(tmp_path / "run").contents.models["stllm"]
     assert model.inputs.variables == ("pm25",)
-    assert model.base.mae <= model.base.persistence_mae * 1.001
+    assert model.base.mae < 0.95 * model.base.persistence_mae
 
 
 def test_a_subgraph_without_readings_keeps_the_base(hazecast, arguments, network_files, tmp_path):
@@ -129,3 +129,20 @@ def test_partition_writes_a_row_for_each_station(hazecast, network_files, tmp_pa
     assert np.bincount(parts["subgraph"]).tolist() == [4, 4]
     assert sorted(parts.filter("centre")["subgraph"]) == [0, 1]
     assert "neighbours: 1" in said
+
+
+def test_minutes_end_a_run_that_has_steps_left(hazecast, arguments, tmp_path):
+    hazecast(*arguments(steps=10**9), "--minutes", 0.25, "--subgraphs", 2)
+    models = Run.open(tmp_path / "run").contents.models
+    assert all(1 <= model.base.steps < 10**5 for model in models.values())
+    assert "finite" in hazecast(*arguments(), "--minutes", "nan", status=2)
+
+
+def test_readings_too_sparse_for_the_index_are_refused_before_any_training(
+    hazecast, arguments, network_files, tmp_path
+):
+    sparse = pl.read_parquet(network_files[0]).filter(TIME.dt.hour() % 3 == 0)
+    sparse.select("station", "time", "pm25").write_parquet(tmp_path / "sparse.parquet")
+    said = hazecast(*arguments(tmp_path / "sparse.parquet"), "--standard", "us-epa", status=1)
+    assert "too sparse for a us-epa index" in said
+    assert not (tmp_path / "run").exists()

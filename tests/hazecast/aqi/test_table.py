@@ -52,3 +52,10 @@ def test_averages_carry_across_chunks(hazecast, network_files, tmp_path, monkeyp
     whole, chunks = (pl.read_parquet(tmp_path / f"{x}.parquet") for x in ("whole", "chunks"))
     assert whole["aqi"].count() > 7000
     assert_frame_equal(whole, chunks)
+
+
+def test_a_station_without_gases_is_named_for_that_in_a_mixed_network(aqi, tmp_path):
+    text = "station,time,pm25,no2\na,2026-03-01T00:00Z,7,30\nb,2026-03-01T00:00Z,7,\n"
+    _, rows = aqi(text, "--standard", "eu")
+    assert rows == [(3, "moderate", "no2", "eu"), (2, "fair", "pm25", "eu particles-only")]
+    assert ",3,moderate" in (tmp_path / "out.csv").read_text()

@@ -41,7 +41,7 @@ def test_gaps_put_no_nan_in_a_forecast_or_a_gradient(preset, backbone):
 def test_only_attention_and_mlps_of_gpt2_are_frozen(preset, backbone):
     model, _, _ = ready(preset, backbone)
     assert {name.split(".", 3)[3].rpartition(".")[0] for name in model.frozen()} == {
-        "attention.project",
+        *("attention.query", "attention.key", "attention.value"),
         "attention.merge",
         "expand",
         "contract",

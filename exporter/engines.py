@@ -1,0 +1,64 @@
+"""The ways to run a model in ONNX Runtime, and how long each takes."""
+
+import copy
+import statistics
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from exporter.conversion import to_onnx
+from exporter.gate import Predict
+from exporter.precision import lowered
+from hazecast.arrays import Floats
+from hazecast.bundle import Precision
+from hazecast.models.base import Model, copied
+from hazecast.models.pruning import Weights
+from hazecast.runtime import Session
+
+ROUNDS, TIMING_SECONDS = 25, 2.0
+
+
+@dataclass(frozen=True)
+class Engine:
+    graph: bytes
+    frozen: Weights
+    precision: Precision
+    device: str
+    optimised: bool = False
+
+    def session(self, weights: Weights) -> Session:
+        arrays: dict[str, NDArray[Any]] = {
+            name: weight.numpy() for name, weight in (self.frozen | weights).items()
+        }
+        return Session(self.graph, arrays, self.device, self.optimised)
+
+
+def engines(model: Model, example: Mapping[str, Floats], device: str) -> Iterator[Engine]:
+    """The plain graph, then what may be faster: optimised, and in the device's low precision."""
+
+    def converted(precision: Precision) -> Engine:
+        low = lowered(copy.deepcopy(model).cpu(), precision)
+        return Engine(to_onnx(low, example), copied(low.frozen()), precision, device)
+
+    plain = converted("float32")
+    yield plain
+    yield replace(plain, optimised=True)
+    if model.frozen():
+        yield replace(converted("float16" if device == "cuda" else "int8"), optimised=True)
+
+
+def milliseconds(predictors: Sequence[Predict], inputs: Mapping[str, Floats]) -> list[float]:
+    """The median time of each. They take turns, so that a busy spell slows them all alike."""
+    times: list[list[float]] = [[] for _ in predictors]
+    deadline = time.perf_counter() + TIMING_SECONDS
+    for done in range(ROUNDS):
+        if done > 3 and time.perf_counter() > deadline:
+            break
+        for predict, taken in zip(predictors, times, strict=True):
+            began = time.perf_counter()
+            predict(inputs)
+            taken.append(time.perf_counter() - began)
+    return [1000 * statistics.median(taken[1:]) for taken in times]

@@ -1,0 +1,49 @@
+import shutil
+
+import onnxruntime
+import pytest
+
+from hazecast.runtime import CUDA, Session, choose_provider
+
+
+@pytest.fixture
+def forecast(hazecast, trained, tmp_path):
+    def run(*options, bundle=trained.bundle, status=1):
+        out = ("--out", tmp_path / "out.csv")
+        return hazecast("forecast", bundle, trained.readings, *out, *options, status=status)
+
+    choose_provider.cache_clear()
+    yield run
+    choose_provider.cache_clear()
+
+
+def test_any_truncated_or_missing_file_is_refused(forecast, trained, tmp_path):
+    copy = shutil.copytree(trained.bundle, tmp_path / "bundle")
+    for file in sorted(copy.iterdir()):
+        whole = file.read_bytes()
+        file.write_bytes(whole[:-2])
+        assert file.name in forecast(bundle=copy)
+        file.unlink()
+        assert file.name in forecast(bundle=copy)
+        file.write_bytes(whole)
+
+
+@pytest.mark.parametrize("fault", [1.05, float("nan")])
+def test_hardware_that_computes_wrongly_is_refused(forecast, monkeypatch, fault):
+    run = Session.__call__
+    monkeypatch.setattr(Session, "__call__", lambda self, inputs: run(self, inputs) * fault)
+    assert "from its stored example" in forecast()
+
+
+@pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="has the GPU package")
+def test_cuda_is_refused_without_the_gpu_package_and_auto_names_its_choice(forecast, caplog):
+    assert "needs onnxruntime-gpu" in forecast("--device", "cuda")
+    forecast(status=0)
+    assert "Forecasting on cpu." in caplog.messages
+
+
+@pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="has the GPU package")
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_cuda_is_refused_when_the_session_falls_back_to_the_cpu(forecast, monkeypatch):
+    monkeypatch.setattr("hazecast.runtime.choose_provider", lambda _: CUDA)
+    assert "would run on the CPU" in forecast("--device", "cuda")

@@ -1,0 +1,17 @@
+import numpy as np
+
+from hazecast.demo.simulation import simulate
+from hazecast.history import History
+from trainer.preparation import prepare_history
+
+
+def test_an_abridged_history_keeps_validation_and_whole_windows_from_every_season(monkeypatch):
+    monkeypatch.setattr("hazecast.history.STATION_HOURS_KEPT", 1)
+    whole = prepare_history(*simulate(stations=2, days=200), None)
+    kept = History.from_abridged(whole.abridged(), whole.span, whole.network)
+    assert (kept.split, kept.grid.start) == (whole.split, whole.grid.start)
+    assert kept.grid.mask.mean() < 0.5
+    assert set(kept.training_rows(36) * 4 // whole.split) == {0, 1, 2, 3}
+    for row in np.append(kept.training_rows(36), kept.validation_rows())[::13]:
+        window = np.s_[row - 119 : row + 1]
+        np.testing.assert_array_equal(kept.grid.values[window], whole.grid.values[window])
