@@ -6,8 +6,9 @@ piling them up here.
 
 import logging
 import time
+from collections.abc import Set
 
-from edge_agent.bulletins import encode
+from edge_agent.bulletins import encode, withdrawal
 from edge_agent.clocks import closed_by_wall
 from edge_agent.intake import Intake
 from edge_agent.serving import Serving
@@ -31,11 +32,19 @@ REST_RATIO = 3  # under a flood, forecasts take a quarter of the time: the broke
 
 class Agent:
     def __init__(
-        self, forecaster: Forecaster, store: Store, topics: Topics, settings: Settings
+        self,
+        forecaster: Forecaster,
+        network: Set[str],
+        store: Store,
+        topics: Topics,
+        settings: Settings,
     ) -> None:
+        """`network` holds the stations of every subgraph."""
         sources = {topics.reading(station): station for station in forecaster.stations.ids}
         self.intake = Intake(store, sources, settings.event)
         self.serving = Serving(forecaster, store, settings)
+        self._network = network
+        self._store = store
         self._topics = topics
         self._settings = settings
         self._status_topic = topics.status(settings.subgraph)
@@ -77,10 +86,12 @@ class Agent:
             "accepted": intake.accepted,
             "repeated": intake.repeated,
             "refused": dict(sorted(intake.refused.items())),
+            "dropped": dict(sorted(intake.dropped.items())),
             "clocks_ahead": intake.clock.ahead() if intake.clock else [],
         }
 
     def _greet(self, connection: Connection) -> None:
+        self._withdraw_departed(connection)
         connection.subscribe(list(self.intake.sources))
         self._backlog_until = time.monotonic() + BACKLOG_SECONDS if connection.resumed else 0.0
         # A restarted broker may have lost whatever was retained.
@@ -90,6 +101,17 @@ class Agent:
             "Serving %d stations through %s, over MQTT %s.",
             *(len(self.intake.sources), connection.broker, connection.protocol),
         )
+
+    def _withdraw_departed(self, connection: Connection) -> None:
+        """A station that moved to another subgraph is left alone: its topic is that agent's."""
+        forecaster, origin = self.serving.forecaster, self._closed()
+        departed = self._store.roster().difference(self._network)
+        messages = {each: withdrawal(each, origin, forecaster.model) for each in departed}
+        self._publish(connection, messages)
+        connection.flush()  # they are forgotten only once the broker has taken the news
+        owed = departed if connection.rejected else ()
+        with self._store.transaction():
+            self._store.set_roster([*forecaster.stations.ids, *owed])
 
     def _step(self, connection: Connection) -> None:
         started = time.monotonic()

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from edge_agent.clocks import SILENT_HOURS, closed_by_wall, latest_believable
+from edge_agent.clocks import SILENT_HOURS, closed_by_wall, latest_believable, reached_by_most
 from edge_agent.payloads import Reading
 from edge_agent.settings import Settings
 from edge_agent.store import Store
@@ -34,25 +34,31 @@ def backfill(
     rows = rows.filter(pl.col("second") <= latest_believable(now, settings.event))
     if rows.is_empty():
         raise HazecastError("The history lies in the future: check --timezone and this clock.")
-    last = int(rows["second"].to_numpy().max()) // SECONDS_PER_HOUR
     own = rows.filter(
         pl.col("station").cast(pl.String).is_in(list(stations)),
-        pl.col("second") >= (last + 1 - settings.keep_hours) * SECONDS_PER_HOUR,
+        pl.any_horizontal(
+            pl.col(name).is_between(variable.lowest, variable.highest)
+            for name, variable in VARIABLES.items()
+            if name in rows
+        ),
     )
     if own.is_empty():
         log.warning("The history has no readings of subgraph %d.", settings.subgraph)
         return
+    hours = own.group_by("station").agg((pl.col("second") // SECONDS_PER_HOUR).unique().sort())
+    last = reached_by_most(hours["second"].to_list())
+    own = own.filter(pl.col("second") >= (last + 1 - settings.keep_hours) * SECONDS_PER_HOUR)
     with store.transaction():
         horizon = max(last + 1 - settings.late_hours, store.recall("horizon") or 0)
         _add(store, own, stations, horizon)
+        store.remember("horizon", horizon)
         store.prune(last, settings.late_hours, settings.keep_hours)
-        store.settle(last + 1)
         if settings.event and last > (store.recall("closed") or 0):
             store.remember("closed", last)
             store.remember("served", last)
-        store.remember("horizon", horizon)
     log.info("The history ends at %s.", hour_text(last))
-    age = closed_by_wall(now, settings.grace) - (store.last_hour() or last)
+    closed = closed_by_wall(now, settings.grace)
+    age = closed - (store.last_hour(closed + 1) or last)
     if not settings.event and age >= SILENT_HOURS:
         log.warning(
             "The history is too old for the wall clock: it ended %s hours ago, so forecasts are "

@@ -48,6 +48,21 @@ def bulletins(grid: Grid, rows: "Rows", model: str) -> dict[str, bytes]:
     return messages
 
 
+def withdrawal(station: str, origin: int | None, model: str) -> bytes:
+    """The last message of a station that has left the network."""
+    return encode(
+        {
+            "station": station,
+            "origin": None if origin is None else hour_text(origin),
+            "model": model,
+            "aqi_standard": None,
+            "stale": True,
+            "reason": "withdrawn: the station is no longer in the network",
+            "hours": [],
+        }
+    )
+
+
 def _silence(pm25: Floats, start: int) -> str | None:
     reported = np.flatnonzero(~np.isnan(pm25))
     if not len(reported):

@@ -1,6 +1,7 @@
 """Which hour is closed, by the machine's clock or by the times that the readings carry."""
 
-from collections.abc import Collection, Mapping
+from bisect import bisect_right
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from hazecast.hours import SECONDS_PER_HOUR
@@ -79,6 +80,18 @@ def _closed_by_survivors(later: Collection[Progress], closed: int | None) -> int
 def _walked(station: Progress, closed: int) -> bool:
     """Whether it reported half of the hours since `closed`. A wrong clock jumps instead."""
     return 2 * station.steps >= station.hour - closed
+
+
+def reached_by_most(stations: Collection[Sequence[int]]) -> int:
+    """The last hour that most active stations have reached, given each one's hours in order.
+
+    As in the event clock, two or more that go on for a day outlast a majority that fell silent.
+    """
+    reached = sorted(hours[-1] for hours in stations)[(len(stations) - 1) // 2]
+    active = [each for each in stations if len(each) - bisect_right(each, reached) > SILENT_HOURS]
+    if len(active) < 2:
+        active = [each for each in stations if each[-1] > reached - SILENT_HOURS]
+    return reached if len(active) == len(stations) else reached_by_most(active)
 
 
 def next_origin(served: int, closed: int, before: int | None, after: int | None) -> int:

@@ -8,12 +8,14 @@ import click
 from edge_agent.broker_options import broker_options
 from edge_agent.settings import Settings
 from edge_agent.stopping import stop_on_signals
+from hazecast.commands.forecast import stations_option
 from hazecast.commands.options import (
     FILE_OR_FOLDER,
     FOLDER,
     NEW_FILE,
     NEW_FOLDER,
     data_argument,
+    device_option,
     reading_options,
 )
 from hazecast.errors import HazecastError
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="Past readings to fill the store with, so that forecasts start at once. Repeatable.",
 )
+@stations_option
 @click.option(
     "--clock",
     type=click.Choice(["wall", "event"]),
@@ -56,7 +59,7 @@ if TYPE_CHECKING:
     metavar="DAYS",
     default=Settings.late_days,
     show_default=True,
-    help="How long single readings are kept, and so how late one may arrive.",
+    help="Days of single readings to keep, and so how late one may arrive.",
 )
 @click.option(
     "--keep-days",
@@ -64,13 +67,15 @@ if TYPE_CHECKING:
     metavar="DAYS",
     default=Settings.keep_days,
     show_default=True,
-    help="How long hourly values are kept.",
+    help="Days of hourly values to keep.",
 )
+@device_option
 @broker_options
 @reading_options
 def agent(
     bundle: Path,
     paths: tuple[Path, ...],
+    stations: Path | None,
     broker: "Broker",
     topics: "Topics",
     reading: ReadingOptions,
@@ -78,9 +83,9 @@ def agent(
 ) -> None:
     """Serve one subgraph's forecasts over MQTT."""
     with stop_on_signals() as stop:
-        from edge_agent.launch import History, launch
+        from edge_agent.launch import Files, launch
 
-        launch(bundle, broker, topics, Settings(**settings), History(paths, reading), stop)
+        launch(bundle, broker, topics, Settings(**settings), Files(paths, stations, reading), stop)
 
 
 @click.command()

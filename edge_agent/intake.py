@@ -23,6 +23,7 @@ class Intake:
         self.accepted = 0
         self.repeated = 0
         self.refused: Counter[Reason] = Counter()
+        self.dropped: Counter[str] = Counter()  # unreadable fields of otherwise good messages
         self._store = store
 
     def take(self, messages: Sequence[Message], now: float, backlog: bool) -> int | None:
@@ -43,7 +44,7 @@ class Intake:
         return min(each.second for each in readings) // SECONDS_PER_HOUR if changed else None
 
     def _read(self, messages: Sequence[Message], now: float, backlog: bool) -> list[Reading]:
-        first = (self._store.recall("horizon") or 0) * SECONDS_PER_HOUR
+        first = self._horizon(now) * SECONDS_PER_HOUR
         window = Window(first, latest_believable(now, self.clock is not None))
         arrival = None if backlog or self.clock else int(now)
         readings = []
@@ -56,9 +57,24 @@ class Intake:
             outcome = read_payload(station, message.payload, window, None if old else arrival)
             if isinstance(outcome, Reading):
                 readings.append(outcome)
+                for name in outcome.dropped:
+                    self._drop(name, message.topic)
             else:
                 self._refuse(outcome, message.topic)
         return readings
+
+    def _horizon(self, now: float) -> int:
+        """The first hour to accept. One in the future dates from a wall clock since put right."""
+        horizon, hour = self._store.recall("horizon") or 0, int(now) // SECONDS_PER_HOUR
+        if self.clock or horizon <= hour:
+            return horizon
+        self._store.remember("horizon", hour)
+        return hour
+
+    def _drop(self, name: str, topic: str) -> None:
+        if name not in self.dropped:
+            log.warning("Dropped an unreadable %s on %r. The status counts any more.", name, topic)
+        self.dropped[name] += 1
 
     def _refuse(self, reason: Reason, topic: str) -> None:
         if reason not in self.refused:

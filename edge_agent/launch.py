@@ -1,80 +1,59 @@
-"""Starts an agent: its model, its state folder, its history, and then its loop."""
+"""Starts an agent: its stations, its model, its state folder, its history, and then its loop.
 
-import logging
-import multiprocessing
-import signal
+Heavy imports are inside the functions, so that the agent loads no polars, and the processes
+that read its files no ONNX Runtime.
+"""
+
 import time
 from collections.abc import Sequence
-from multiprocessing.connection import Connection as Pipe
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from edge_agent.aside import aside
 from edge_agent.settings import Settings
 from edge_agent.state import database, locked
 from edge_agent.stopping import Stop
 from edge_agent.store import Store
-from hazecast.errors import HazecastError
 from hazecast.files.reading_options import ReadingOptions
 from hazecast.mqtt import Broker, Topics
+from hazecast.stations import Stations
 
 
-class History(NamedTuple):
-    paths: Sequence[Path]
+class Files(NamedTuple):
+    history: Sequence[Path]
+    stations: Path | None
     reading: ReadingOptions
 
 
 def launch(
-    bundle: Path, broker: Broker, topics: Topics, settings: Settings, history: History, stop: Stop
+    path: Path, broker: Broker, topics: Topics, settings: Settings, files: Files, stop: Stop
 ) -> None:
-    # Here and not above, so that the process that reads the history loads no ONNX Runtime.
     from edge_agent.agent import Agent
     from hazecast.bundle import Bundle
     from hazecast.forecasting import Forecaster
 
-    forecaster = Forecaster(Bundle.open(bundle), settings.subgraph)
+    bundle, added = Bundle.open(path), None
+    if files.stations:
+        added = aside(partial(_stations, files.stations, files.reading), "the stations", stop)
+    if stop.asked:
+        return
+    forecaster = Forecaster(bundle, settings.subgraph, added, settings.device)
+    network = {*bundle.contents.network.stations.ids, *(added.ids if added else ())}
     with locked(settings.state), database(settings.state) as connection:
-        if history.paths:
-            _backfill_aside(history, forecaster.stations.ids, settings, stop)
-        Agent(forecaster, Store(connection), topics, settings).run(broker, stop)
+        if files.history:
+            aside(partial(_backfill, files, forecaster.stations.ids, settings), "the history", stop)
+        Agent(forecaster, network, Store(connection), topics, settings).run(broker, stop)
 
 
-def _backfill_aside(
-    history: History, stations: Sequence[str], settings: Settings, stop: Stop
-) -> None:
-    """Read the history in another process, which takes polars and its memory away with it."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=_backfill, args=(history, stations, settings, theirs))
-    with ours:
-        with theirs:
-            process.start()
-        while not ours.poll(0.1) and not stop.asked:
-            pass
-        if stop.asked:
-            process.kill()  # it writes in one transaction, so nothing is left half done
-        process.join()
-        if stop.asked:
-            return
-        if process.exitcode:
-            raise HazecastError(
-                f"Reading the history ended with status {process.exitcode}: "
-                "if memory ran out, give a shorter history."
-            )
-        if problem := ours.recv():
-            raise HazecastError(problem)
+def _stations(path: Path, reading: ReadingOptions) -> Stations:
+    from hazecast.files.stations import read_stations
+
+    return read_stations(path, reading)
 
 
-def _backfill(history: History, stations: Sequence[str], settings: Settings, answer: Pipe) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both processes
+def _backfill(files: Files, stations: Sequence[str], settings: Settings) -> None:
     from edge_agent.backfill import backfill
 
-    logging.basicConfig(format="%(message)s")
-    for package in ("hazecast", "edge_agent"):
-        logging.getLogger(package).setLevel(logging.INFO)
-    try:
-        with database(settings.state) as connection:
-            backfill(Store(connection), *history, stations, settings, time.time())
-    except (HazecastError, OSError) as error:
-        answer.send(str(error)[:2000])  # more could fill the pipe, which is read after the exit
-    else:
-        answer.send("")
+    with database(settings.state) as connection:
+        backfill(Store(connection), files.history, files.reading, stations, settings, time.time())

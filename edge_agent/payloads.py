@@ -32,11 +32,15 @@ class Reason(StrEnum):
 
 
 class Reading(NamedTuple):
-    """Believable values by variable, taken `second` seconds after 1970-01-01 UTC."""
+    """Believable values by variable, taken `second` seconds after 1970-01-01 UTC.
+
+    `dropped` names the variables that came with something other than a finite number.
+    """
 
     station: str
     second: int
     values: dict[str, float]
+    dropped: tuple[str, ...] = ()
 
 
 class Window(NamedTuple):
@@ -62,8 +66,10 @@ def read_payload(
         return Reason.TOO_OLD
     if second > window.last:
         return Reason.CLOCK_AHEAD
-    values = _values(fields)
-    return values if isinstance(values, Reason) else Reading(station, second, values)
+    values, faults = _values(fields)
+    if not values:
+        return next(iter(faults.values()), Reason.NO_VALUES)
+    return Reading(station, second, values, tuple(faults))
 
 
 def _fields(payload: bytes) -> dict[str, object] | Reason:
@@ -100,16 +106,17 @@ def _second(stamp: object, arrival: int | None) -> int | Reason:
     return Reason.NO_ZONE if moment.tzinfo is None else math.floor(moment.timestamp())
 
 
-def _values(fields: dict[str, object]) -> dict[str, float] | Reason:
-    values = {}
+def _values(fields: dict[str, object]) -> tuple[dict[str, float], dict[str, Reason]]:
+    """The believable values, and what is wrong with each unreadable one."""
+    values, faults = {}, {}
     for name, value in fields.items():
         variable = VARIABLES.get(name)
         if variable is None or value is None:
             continue
         if type(value) is not float and type(value) is not int:  # isinstance would let bool in
-            return Reason.WRONG_TYPE
-        if variable.lowest <= value <= variable.highest:
+            faults[name] = Reason.WRONG_TYPE
+        elif variable.lowest <= value <= variable.highest:
             values[name] = float(value)
         elif type(value) is float and not math.isfinite(value):
-            return Reason.NOT_FINITE
-    return values or Reason.NO_VALUES
+            faults[name] = Reason.NOT_FINITE
+    return values, faults

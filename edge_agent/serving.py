@@ -50,7 +50,6 @@ class Serving:
         """Forecast from `origin`, and return the messages that changed."""
         store, settings, forecaster = self._store, self._settings, self.forecaster
         with store.transaction():
-            store.settle(origin + 1)
             store.prune(origin, settings.late_hours, max(settings.keep_hours, forecaster.lookback))
             if settings.event:
                 store.remember("served", origin)

@@ -31,6 +31,10 @@ MIGRATIONS = (
     CREATE TABLE unsettled (hour INTEGER PRIMARY KEY);
     INSERT INTO facts VALUES ('identity', lower(hex(randomblob(6))));
     """,
+    """
+    CREATE TABLE roster (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    INSERT INTO roster SELECT id FROM stations;
+    """,
 )
 
 

@@ -5,7 +5,7 @@ are needed, so a device that sends every second costs one insert a message.
 """
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -69,12 +69,20 @@ class Store:
     def remember(self, name: Fact, hour: int) -> None:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, hour))
 
+    def roster(self) -> set[str]:
+        """The stations whose retained forecasts are this agent's to keep true."""
+        return {station for (station,) in self._db.execute("SELECT id FROM roster")}
+
+    def set_roster(self, stations: Iterable[str]) -> None:
+        self._db.execute("DELETE FROM roster")
+        self._db.executemany("INSERT INTO roster VALUES (?)", ((each,) for each in stations))
+
     def add(self, readings: Sequence[Reading]) -> int:
         """Store readings, and count those that were not there already."""
         number = self._number
         rows = [
             (second, number(station), *map(values.get, NAMES, _GAPS))
-            for station, second, values in readings
+            for station, second, values, _ in readings
         ]
         changed = self._db.executemany(_ADD_READING, rows).rowcount
         if changed:
@@ -99,15 +107,15 @@ class Store:
         self._db.execute("DELETE FROM unsettled WHERE hour < ?", (end,))
 
     def prune(self, origin: int, late_hours: int, keep_hours: int) -> None:
-        """Drop what is too old. Age counts from the last reading up to `origin`, so a machine
-        whose clock leaps ahead does not wipe its store."""
-        if (last := self.last_hour(origin + 1)) is None:
-            return
-        horizon = max(last + 1 - late_hours, self.recall("horizon") or 0)
+        """Settle the hours up to `origin`, and drop what is too old. Only those that hold
+        readings count towards age, so a clock that leaps by years ages the store by one hour."""
+        self.settle(origin + 1)
+        horizon = max(self._start_of_last(late_hours, origin), self.recall("horizon") or 0)
         self.settle(horizon)
         self.remember("horizon", horizon)
         self._db.execute("DELETE FROM readings WHERE second < ?", (horizon * SECONDS_PER_HOUR,))
-        self._db.execute("DELETE FROM hours WHERE hour <= ?", (last - keep_hours,))
+        kept = self._start_of_last(keep_hours, origin)
+        self._db.execute("DELETE FROM hours WHERE hour < ?", (kept,))
 
     def grid(self, start: int, end: int, variables: Sequence[str] = NAMES) -> Grid:
         """The hourly values of every station, settled or not. Writes nothing."""
@@ -146,6 +154,20 @@ class Store:
     def last_hour(self, end: int = FOREVER) -> int | None:
         """The last hour with a reading, before `end`."""
         return self._extreme("max", "hour < ?1", end)
+
+    def _start_of_last(self, count: int, origin: int) -> int:
+        """The first of the last `count` settled hours up to `origin`, or 0 if there are fewer."""
+        # One seek for each hour, where DISTINCT would read every station's row.
+        query = """
+            WITH RECURSIVE back(hour) AS (
+                SELECT max(hour) FROM hours WHERE hour <= ?1
+                UNION ALL
+                SELECT (SELECT max(hour) FROM hours WHERE hour < back.hour)
+                FROM back WHERE hour IS NOT NULL LIMIT ?2
+            )
+            SELECT hour FROM back LIMIT 1 OFFSET ?2 - 1
+        """
+        return self._value(query, origin, count) or 0
 
     def _extreme(self, pick: str, condition: str, hour: int) -> int | None:
         part = f"SELECT {pick}(hour) AS hour FROM {{}} WHERE {condition}"

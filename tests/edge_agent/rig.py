@@ -46,6 +46,13 @@ class Rig:
         write_readings(grid, self.folder / f"{name}.parquet")
         return self.folder / f"{name}.parquet"
 
+    def add_station(self, name):
+        """A stations file that puts a new station beside one of this subgraph."""
+        near = Bundle.open(self.trained.bundle).contents.network.only(0).members[0]
+        path = self.folder / "added.csv"
+        path.write_text(f"station,lat,lon\n{name},{near.lat + 0.001},{near.lon}\n")
+        return path
+
     def start(self, url, *options, clock="event", history=True, environment=None):
         command = [
             sys.executable,

@@ -7,6 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from edge_agent.state import database
+from edge_agent.store import Store
+from hazecast.bundle import Bundle
 from hazecast.hours import hour_text
 from tests.edge_agent.rig import PATIENCE, STATUS, Rig, hazecast
 
@@ -158,6 +161,39 @@ def test_a_signal_ends_it_cleanly_with_its_readings_kept(rig, broker, number):
     assert rig.stored().values.tolist() == [[[5]]]
 
 
+def test_an_added_station_is_served_and_withdrawn_once_gone_but_a_moved_one_is_not(rig, broker):
+    rig.listen(broker)
+    agent = rig.start(broker.url, "--stations", rig.add_station("new"))
+    rig.wait_for_origin(rig.last)
+    rig.send("new", rig.last, pm25=20)
+    rig.wait(lambda: rig.forecast("new").get("hours"))
+    assert (len(rig.forecast("new")["hours"]), rig.forecast("new")["stale"]) == (36, False)
+    agent.terminate()
+    agent.wait(PATIENCE)
+    rig.wait_until("offline")
+
+    moved = Bundle.open(rig.trained.bundle).contents.network.only(1).stations.ids[0]
+    with database(rig.state) as connection:
+        store = Store(connection)
+        store.set_roster([*store.roster(), moved])
+        rig.start(broker.url, history=False)
+        rig.wait_until("online")
+        assert store.roster() == set(rig.stations)
+    assert not rig.forecast(moved)
+    rig.listen(broker)
+    rig.wait(lambda: rig.forecast("new"))
+    gone = rig.forecast("new")
+    assert (gone["stale"], gone["hours"]) == (True, [])
+    assert gone["reason"] == "withdrawn: the station is no longer in the network"
+
+
+def test_a_bad_stations_file_ends_it_with_one_sentence(rig, idle_broker, tmp_path):
+    (tmp_path / "bad.csv").write_text("station,lat\nnew,1\n")
+    assert rig.start(idle_broker.url, "--stations", tmp_path / "bad.csv").wait(PATIENCE) == 1
+    assert "there is no lon column" in rig.log()
+    assert "Traceback" not in rig.log()
+
+
 def test_a_second_agent_on_the_same_state_is_turned_away(rig, idle_broker):
     first = rig.start(idle_broker.url, history=False)
     rig.wait(lambda: "Cannot reach the broker" in rig.log())
@@ -169,7 +205,9 @@ def test_a_second_agent_on_the_same_state_is_turned_away(rig, idle_broker):
 
 def test_a_wrong_password_ends_it_a_right_one_serves_and_neither_is_logged(rig, guarded, tmp_path):
     url = guarded.url.replace("//", "//ann@")
-    wrong = rig.start(url, history=False, environment={"HAZECAST_PASSWORD": "barley"})
+    wrong = rig.start(
+        url, "--device", "cpu", history=False, environment={"HAZECAST_PASSWORD": "barley"}
+    )
     assert wrong.wait(PATIENCE) == 1
     assert rig.log() == f"Error: The broker {guarded.url} refused the credentials.\n"
 
@@ -182,7 +220,8 @@ def test_a_wrong_password_ends_it_a_right_one_serves_and_neither_is_logged(rig, 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_serving_agent_is_small_and_holds_neither_torch_nor_polars(rig, broker):
     rig.listen(broker)
-    process = Path(f"/proc/{rig.start(broker.url).pid}")
+    agent = rig.start(broker.url, "--stations", rig.add_station("new"))
+    process = Path(f"/proc/{agent.pid}")
     rig.wait_for_origin(rig.last)
     libraries = (process / "maps").read_text()
     assert "onnxruntime" in libraries

@@ -64,3 +64,34 @@ def test_the_wall_clock_says_when_the_history_is_too_old(fill, caplog, age, warn
 def test_a_history_of_other_stations_is_pointed_out(fill, caplog):
     fill(stations=("02",))
     assert "no readings of subgraph 0" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("ends", "start"),
+    [
+        pytest.param([0] * 11 + [8], 0, id="one is hours ahead"),
+        pytest.param([0] * 11 + [120], 0, id="one is days ahead"),
+        pytest.param([0] * 9 + [8] * 3, 0, id="a few are ahead"),
+        pytest.param([0, 120], 0, id="one of two is ahead"),
+        pytest.param([0] * 8 + [-1, -1, -5, -90], 0, id="a few lack the last hour"),
+        pytest.param([0] * 6 + [-1] + [-90] * 5, 0, id="the silent have no vote"),
+        pytest.param([0] * 3 + [120] + [-90] * 8, 0, id="most are long silent"),
+        pytest.param([0] + [-1] * 11, -1, id="the last hour has only begun"),
+        pytest.param([0], 0, id="there is only one"),
+    ],
+)
+def test_the_event_clock_starts_where_most_own_active_stations_are(store, tmp_path, ends, start):
+    own = {f"s{index}": end for index, end in enumerate(ends)}
+    others = {f"other{index}": 50 for index in range(20)}
+    lines = [
+        f"{station},{hour_text(LAST + end - back)},{back}"
+        for station, end in (own | others).items()
+        for back in range(48)
+    ]
+    faults = [f"{station},{hour_text(LAST + 300)},-999" for station in own]
+    path = tmp_path / "history.csv"
+    path.write_text("\n".join(["station,time,pm25", *lines, *faults]))
+    settings = Settings(0, tmp_path, "event", late_days=1, keep_days=2)
+    backfill(store, [path], ReadingOptions(), list(own), settings, LAST * 3600)
+    assert store.recall("closed") == LAST + start
+    assert store.grid(LAST - 40, LAST - 39).select(["s0"]).series("pm25").item() == 40

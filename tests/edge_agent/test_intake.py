@@ -40,10 +40,33 @@ def test_a_message_of_unknown_age_without_a_time_is_refused(store, cause):
 
 def test_a_reading_cannot_replace_an_hour_whose_other_readings_are_gone(store):
     intake = Intake(store, SOURCES, event=False)
-    intake.take([message("a", -5), message("a", 0)], NOW, backlog=False)
+    intake.take([message("a", hour) for hour in (-5, -1, 0)], NOW, backlog=False)
     store.prune(HOUR, late_hours=2, keep_hours=99)
     intake.take([message("a", -5), message("a", -1)], NOW, backlog=False)
     assert intake.refused == {"too_old": 1}
+
+
+@pytest.mark.parametrize("wrong_hours", [1, 30])  # fewer, and more, than are kept one by one
+def test_a_leap_of_the_machines_clock_wipes_nothing_and_blocks_nothing(store, wrong_hours):
+    def live(hours, *messages):
+        intake = Intake(store, SOURCES, event=False)
+        for hour in hours:
+            intake.take(messages, NOW + hour * 3600, backlog=False)
+            store.prune(HOUR + hour - 1, late_hours=24, keep_hours=200)
+        return intake
+
+    live(range(-100, 0), message("a"))
+    live(range(17_000, 17_001 + wrong_hours), message("a"))
+    corrected = live([0, 1], message("a"), message("b", 0))
+    assert (corrected.accepted, corrected.refused) == (3, {})
+    assert store.grid(HOUR - 100, HOUR + 2).series("pm25")[:, 0].tolist() == [9] * 102
+
+
+def test_an_unreadable_field_is_counted_and_the_rest_of_its_message_kept(store):
+    intake = Intake(store, SOURCES, event=False)
+    intake.take([Message("r/a", b'{"pm25": 10, "pm10": NaN}')], NOW, backlog=False)
+    assert (intake.accepted, intake.dropped, intake.refused) == (1, {"pm10": 1}, {})
+    assert store.everything().values.tolist() == [[[10]]]
 
 
 def test_the_event_clock_resumes_after_a_restart_without_old_glitches(store):

@@ -29,6 +29,12 @@ def test_fault_codes_nulls_and_unknown_fields_are_left_out_but_small_negatives_s
     assert read(text).values == {"pm25": -1.5, "no2": 7.0}
 
 
+@pytest.mark.parametrize("bad", ["NaN", "-Infinity", "1e999", '"n/a"', "true", "[1]", "{}"])
+def test_an_unreadable_field_costs_only_itself(bad):
+    text = f'{{{STAMP}, "pm10": {bad}, "pm25": 10, "temperature": {bad}}}'
+    assert read(text) == Reading("s", NOON, {"pm25": 10}, ("pm10", "temperature"))
+
+
 def test_a_new_message_without_a_time_takes_its_arrival():
     assert read('{"pm25": 3}', arrival=NOON + 5).second == NOON + 5
 

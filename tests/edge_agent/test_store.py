@@ -89,10 +89,13 @@ def test_old_readings_live_on_as_hourly_values_and_then_go(store, tmp_path):
         assert connection.execute("SELECT count(*) FROM readings").fetchone() == (2,)
 
 
-def test_a_machine_clock_years_ahead_wipes_nothing(store):
-    store.add([reading(0, pm25=7)])
+def test_only_hours_that_hold_readings_age_the_store(store):
+    hours = [0, 1, 500, 50_000, 50_001, 50_002]
+    store.add([reading(hour, station=each, pm25=7) for hour in hours for each in "ab"])
     store.prune(HOUR + 50_000, late_hours=2, keep_hours=4)
-    assert pm25(store) == [7]
+    assert (store.first_hour(), store.recall("horizon")) == (HOUR, HOUR + 500)
+    store.prune(HOUR + 50_001, late_hours=2, keep_hours=4)
+    assert (store.first_hour(), store.recall("horizon")) == (HOUR + 1, HOUR + 50_000)
 
 
 def test_a_failed_transaction_leaves_nothing_behind(store):
@@ -114,6 +117,7 @@ def test_a_store_of_the_first_format_opens(tmp_path):
         store = Store(connection)
         assert pm25(store, 2) == [12.5, 30]
         assert (store.identity, store.recall("closed")) == ("0123456789ab", HOUR)
+        assert store.roster() == {"007"}
 
 
 def test_a_later_migration_keeps_the_readings_and_an_older_release_then_declines(
