@@ -29,11 +29,8 @@ MIGRATIONS = (
         hour INTEGER, station INTEGER, {_FIRST_VARIABLES}, PRIMARY KEY (hour, station)
     ) WITHOUT ROWID;
     CREATE TABLE unsettled (hour INTEGER PRIMARY KEY);
-    INSERT INTO facts VALUES ('identity', lower(hex(randomblob(6))));
-    """,
-    """
     CREATE TABLE roster (id TEXT PRIMARY KEY) WITHOUT ROWID;
-    INSERT INTO roster SELECT id FROM stations;
+    INSERT INTO facts VALUES ('identity', lower(hex(randomblob(6))));
     """,
 )
 

@@ -7,7 +7,7 @@ from hazecast.inputs.cnn_bilstm import CnnBilstmInputs
 from hazecast.inputs.scaling import Frame, Scale, measured_variables, standard_scales
 from hazecast.models.cnn_bilstm import CnnBilstm, CnnBilstmShape
 from hazecast.stations import Stations
-from trainer.design import RINGS_KM, Design, edge_recipe
+from trainer.design import RINGS_KM, TREND_LAGS, Design, edge_recipe
 from trainer.settings import Settings
 
 
@@ -18,6 +18,7 @@ def edge(training: Grid, stations: Stations, settings: Settings) -> Design:
         scales=(Scale.standard("aqi", "log", index), *standard_scales(training)),
         frame=Frame.around(stations),
         rings_km=RINGS_KM,
+        trend_lags=TREND_LAGS,
         lags=(0, 1, 3, 6),
     )
     shape = CnnBilstmShape(channels=16, width=32, bidirectional=True, dropout=0.2, summary=384)

@@ -10,6 +10,7 @@ from hazecast.inputs.catalogue import Inputs
 from hazecast.models.base import Model
 
 RINGS_KM = (25, 150, 400, 900)
+TREND_LAGS = (1, 2, 4, 8, 12, 18, 24, 48)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from hazecast.models.spatiotemporal import BlockShape
 from hazecast.models.stllm import Stllm, StllmShape
 from hazecast.stations import Stations
 from trainer.backbone import narrowed, pretrained
-from trainer.design import RINGS_KM, Design, edge_recipe
+from trainer.design import RINGS_KM, TREND_LAGS, Design, edge_recipe
 from trainer.settings import Settings
 
 
@@ -19,6 +19,7 @@ def edge(training: Grid, stations: Stations, settings: Settings) -> Design:
         scales=standard_scales(training),
         frame=Frame.around(stations),
         rings_km=RINGS_KM,
+        trend_lags=TREND_LAGS,
         lags=(0, 1, 3, 6, 12, 24, 48),
     )
     gpt2 = narrowed(

@@ -15,7 +15,6 @@ from hazecast.stations import Stations
 HORIZON = 12
 HOURS = 6
 SITES = 4
-PAST_HOURS = 48
 PLACE_AND_TIME = ("latitude", "longitude", "distance", "hour", "weekday", "season")
 MIDDLE_DISTANCE_KM = 25.0
 
@@ -81,11 +80,8 @@ class CnnBilstmWindows(SeriesWindows):
         hours = self.start + row + layout.solar_hours[station]
         sites[..., -3:, :] = _calendar(hours[..., None] + np.arange(1 - HOURS, 1))[:, :, None]
         sites[np.isnan(place[..., 2])] = np.nan
-        return {
-            "sites": sites,  # [window, station, site, feature, hour]
-            "past": self.history[station, 0, row, -PAST_HOURS:],
-            **self.surroundings(row, station),
-        }
+        # [window, station, site, feature, hour]
+        return {"sites": sites, **super().inputs(row, station)}
 
 
 def _calendar(solar_hours: Floats) -> Floats:

@@ -19,17 +19,25 @@ class SeriesInputs(Record):
     """`scales` come from the training hours, and the first is the target's.
 
     A station also sees the mean target of its subgraph's other stations in the regions that
-    `rings_km` bound, at `lags` hours before the origin.
+    `rings_km` bound, at `lags` hours before the origin, and each of its own channels at the origin
+    and `trend_lags` hours before.
     """
 
     scales: tuple[Scale, ...]
     frame: Frame
     rings_km: tuple[float, ...]
     lags: tuple[int, ...]
+    trend_lags: tuple[int, ...] = ()
 
     @property
     def regions(self) -> int:
         return region_count(self.rings_km)
+
+    @property
+    def features(self) -> int:
+        """How many numbers the regions, the trends and the context make, with their masks."""
+        trends = len(self.scales) * (1 + len(self.trend_lags))
+        return 2 * (len(self.lags) * self.regions + trends) + CONTEXT
 
 
 class SeriesLayout:
@@ -61,12 +69,13 @@ class SeriesWindows(Windows):
         longest = max(spec.lags, default=0)
         scaled = channels[:, 0, LOOKBACK - 1 - longest :]
         self._lag_rows = longest - np.array(spec.lags, int)
+        self._trend_hours = LOOKBACK - 1 - np.array([0, *spec.trend_lags])
         # Half precision, as this is the largest array in training.
         self._regions = np.empty((*scaled.shape, spec.regions), np.float16)
         for members, regions in layout.regions:
             self._regions[members] = regions.means(scaled[members])
 
-    def surroundings(self, row: Integers, station: Integers) -> dict[str, Floats]:
+    def inputs(self, row: Integers, station: Integers) -> dict[str, Floats]:
         row, station = np.broadcast_arrays(row, station)
         layout = self._layout
         angle = ((self.start + row) % 24 + layout.solar_hours[station]) * (2 * np.pi / 24)
@@ -77,7 +86,10 @@ class SeriesWindows(Windows):
             *np.moveaxis(layout.place[station], -1, 0),
         ]
         regions = self._regions[station[..., None], row[..., None] + self._lag_rows]
+        history = self.history[station, :, row]
         return {
+            "past": np.ascontiguousarray(history[:, :, 0]),  # [window, station, hour]
+            "recent": history.take(self._trend_hours, axis=3),  # [window, station, channel, lag]
             "regions": regions.astype(np.float32),  # [window, station, lag, region]
             "context": np.stack(context, axis=-1, dtype=np.float32),
         }

@@ -32,11 +32,5 @@ class StllmInputs(SeriesInputs):
 
 
 class StllmLayout(SeriesLayout):
-    def windows(self, grid: Grid) -> "StllmWindows":
-        return StllmWindows(self, grid, grid.series("pm25"), HORIZON)
-
-
-class StllmWindows(SeriesWindows):
-    def inputs(self, row: Integers, station: Integers) -> dict[str, Floats]:
-        # [window, station, channel, hour]
-        return {"history": self.history[station, :, row], **self.surroundings(row, station)}
+    def windows(self, grid: Grid) -> SeriesWindows:
+        return SeriesWindows(self, grid, grid.series("pm25"), HORIZON)

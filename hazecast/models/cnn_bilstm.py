@@ -1,7 +1,7 @@
 """The CNN-Bi-LSTM that forecasts the air quality index (sections 3.1 to 3.4 of its paper).
 
 Shapes: W windows, S stations, N sites (4), F features, H hours (6), G groups, V variables in a
-group, L lags, R regions, Q leads (12).
+group, Q leads (12).
 """
 
 from collections.abc import Mapping
@@ -10,22 +10,16 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from hazecast.inputs.cnn_bilstm import HORIZON, PAST_HOURS, PLACE_AND_TIME, SITES, CnnBilstmInputs
-from hazecast.inputs.series import CONTEXT
+from hazecast.inputs.cnn_bilstm import HORIZON, PLACE_AND_TIME, SITES, CnnBilstmInputs
 from hazecast.models.base import Model
-from hazecast.models.layers import (
-    REGION_DROPOUT,
-    VARIABLE_DROPOUT,
-    dropped,
-    unscaled,
-    with_mask,
-    with_noisy_level,
-)
+from hazecast.models.layers import unscaled, with_mask
+from hazecast.models.present import VARIABLE_DROPOUT, Present, dropped
 from hazecast.models.pruning import Axis
 from hazecast.record import Record
 from hazecast.variables import VARIABLES
 
 FEWEST_ROWS = 6
+PAST_HOURS = 48
 OUTPUT_GAIN = 0.3
 
 
@@ -64,9 +58,8 @@ class CnnBilstm(Model):
         state = shape.width * (1 + shape.bidirectional)
         self.dropout = nn.Dropout(shape.dropout)
         if shape.summary:
-            features = 2 * (PAST_HOURS + len(inputs.lags) * inputs.regions + len(inputs.scales))
             self.summarise = nn.Sequential(
-                nn.Linear(state + features + CONTEXT, shape.summary),
+                nn.Linear(state + 2 * PAST_HOURS + inputs.features, shape.summary),
                 nn.GELU(),
                 nn.Dropout(shape.dropout),
                 nn.Linear(shape.summary, shape.summary // 2),
@@ -76,23 +69,21 @@ class CnnBilstm(Model):
         for weight in self.output.parameters():
             nn.init.zeros_(weight)
 
-    def forward(self, sites: Tensor, past: Tensor, regions: Tensor, context: Tensor) -> Tensor:
+    def forward(
+        self, sites: Tensor, past: Tensor, recent: Tensor, regions: Tensor, context: Tensor
+    ) -> Tensor:
         if not self.shape.summary:
             scaled = self.output(self.dropout(self._state(sites))).float()
             return unscaled(scaled, self.scale)[..., None]
 
-        context = torch.where(context.isnan(), 0, context)
-        anchor = context[..., :1]
+        present = Present(recent, regions, context, self.training)
+        anchor = present.anchor
         index, others = sites[..., :1, :] - anchor[..., None, None], sites[..., 1:, :]
-        regions = regions - anchor[..., None]
         if self.training:
             others = dropped(others, VARIABLE_DROPOUT, axis=3)
-            regions = dropped(regions, REGION_DROPOUT, axis=3)
-            context = with_noisy_level(context)
-        sites = torch.cat([index, others], dim=3)
-        now = sites[:, :, 0, : -len(PLACE_AND_TIME), -1]
-        known = with_mask(torch.cat([past - anchor, regions.flatten(2), now], dim=2), axis=2)
-        hidden = self.summarise(torch.cat([self._state(sites), known, context], dim=2))
+        state = self._state(torch.cat([index, others], dim=3))
+        past = with_mask(past[..., -PAST_HOURS:] - anchor, axis=2)
+        hidden = self.summarise(torch.cat([state, past, present.features], dim=2))
         return unscaled(anchor + OUTPUT_GAIN * self.output(hidden).float(), self.scale)[..., None]
 
     def _state(self, sites: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """STLLM: a spatio-temporal block in front of a frozen GPT-2 (section 4.3 of the paper).
 
-Shapes: W windows, S stations, C channels, H hours (96), T steps, P patches, L lags, R regions,
-Q leads (36).
+Shapes: W windows, S stations, H hours (96), T steps, P patches, Q leads (36).
 """
 
 from collections.abc import Mapping
@@ -10,28 +9,17 @@ from typing import Literal, Self
 import torch
 from torch import Tensor, nn
 
-from hazecast.inputs.series import CONTEXT
 from hazecast.inputs.stllm import HORIZON, StllmInputs
 from hazecast.inputs.windows import LOOKBACK
 from hazecast.models.base import Model
 from hazecast.models.gpt2 import Gpt2, Gpt2Shape
-from hazecast.models.layers import (
-    REGION_DROPOUT,
-    VARIABLE_DROPOUT,
-    dropped,
-    pinball,
-    unscaled,
-    with_mask,
-    with_noisy_level,
-)
+from hazecast.models.layers import pinball, unscaled, with_mask
+from hazecast.models.present import Present
 from hazecast.models.pruning import Axis
 from hazecast.models.spatiotemporal import BlockShape, SpatioTemporalBlock
 from hazecast.record import Record
 
 QUANTILES = (0.1, 0.9)
-TREND_LAGS = (3, 12)
-TREND_GAIN = 2.0
-RECENT = 1 + len(TREND_LAGS)
 # A narrowed GPT-2 validates better as a correction to its tokens than as their replacement.
 BACKBONE_GAIN = 0.1
 OUTPUT_GAIN = 0.3
@@ -60,23 +48,21 @@ class Stllm(Model):
     def __init__(self, inputs: StllmInputs, shape: StllmShape) -> None:
         super().__init__()
         self.inputs, self.shape, self.scale = inputs, shape, inputs.scales[0]
-        channels, regions = 2 * len(inputs.scales), inputs.regions
-        self.couples_stations = not regions
+        self.couples_stations = not inputs.regions
         width, tokens = shape.block.width, LOOKBACK // shape.patch_hours + bool(shape.summary)
 
         self.embed = nn.Sequential(
             nn.Linear(2 * shape.step_hours, width), nn.GELU(), nn.Linear(width, width)
         )
         self.step_positions = nn.Parameter(torch.randn(LOOKBACK // shape.step_hours, width) / 10)
-        self.block = SpatioTemporalBlock(shape.block, regions, 2 * len(inputs.lags))
+        self.block = SpatioTemporalBlock(shape.block, inputs.regions, 2 * len(inputs.lags))
         self.restore = nn.Linear(width, shape.passed_channels)
         # The paper's 1-D convolution, whose stride equals its length, is this linear map.
         patch_size = shape.passed_channels * shape.patch_hours // shape.step_hours
         self.encode = nn.Linear(patch_size, shape.gpt2.width)
         if shape.summary:
-            features = 2 * len(inputs.lags) * regions + CONTEXT + channels * RECENT
             self.summarise = nn.Sequential(
-                nn.Linear(features, shape.summary),
+                nn.Linear(inputs.features, shape.summary),
                 nn.GELU(),
                 nn.Dropout(shape.dropout),
                 nn.Linear(shape.summary, shape.gpt2.width),
@@ -87,22 +73,17 @@ class Stllm(Model):
         for weight in (*self.output.parameters(), *self.spread.parameters()):
             nn.init.zeros_(weight)
 
-    def forward(self, history: Tensor, regions: Tensor, context: Tensor) -> Tensor:
-        context = torch.where(context.isnan(), 0, context)
-        anchor = context[..., :1] if self.shape.summary else torch.zeros_like(context[..., :1])
-        pm25 = history[:, :, :1] - anchor[..., None]
-        regions = regions - anchor[..., None]
-        if self.training:
-            regions = dropped(regions, REGION_DROPOUT, axis=3)
-        regions = with_mask(regions, axis=2)  # [W, S, 2L, R]
-
-        tokens = self._patches(with_mask(pm25, axis=2), regions)  # [W, S, P, GPT-2 width]
+    def forward(self, past: Tensor, recent: Tensor, regions: Tensor, context: Tensor) -> Tensor:
+        anchor: Tensor | float = 0.0
         if self.shape.summary:
-            summary = self._summary(pm25, history[:, :, 1:], regions, context)
-            tokens = torch.cat([tokens, summary[:, :, None]], dim=2)
+            present = Present(recent, regions, context, self.training)
+            anchor, summary = present.anchor, self.summarise(present.features)
+            tokens = torch.cat(
+                [self._patches(past - anchor, present.regions), summary[:, :, None]], 2
+            )
             hidden = OUTPUT_GAIN * (tokens + BACKBONE_GAIN * self.gpt2(tokens)).flatten(2)
         else:
-            hidden = self.gpt2(tokens).flatten(2)
+            hidden = self.gpt2(self._patches(past, regions)).flatten(2)
 
         middle = anchor + self.output(hidden).float()  # [W, S, Q]
         # The interval learns from the forecast, and never pulls on it.
@@ -111,22 +92,11 @@ class Stllm(Model):
         return unscaled(torch.stack(ends, dim=-1), self.scale)
 
     def _patches(self, pm25: Tensor, regions: Tensor) -> Tensor:
-        """GPT-2's tokens, from PM2.5 and its mask [W, S, 2, H]."""
-        steps = pm25.unflatten(3, (-1, self.shape.step_hours)).transpose(2, 3).flatten(3)
+        """GPT-2's tokens [W, S, P, width], from PM2.5 [W, S, H]."""
+        steps = with_mask(pm25.unflatten(2, (-1, self.shape.step_hours)), axis=3)
         steps = self.embed(steps) + self.step_positions  # [W, S, T, width]
         steps = self.restore(self.block(steps, regions))
         return self.encode(steps.unflatten(2, (LOOKBACK // self.shape.patch_hours, -1)).flatten(3))
-
-    def _summary(self, pm25: Tensor, others: Tensor, regions: Tensor, context: Tensor) -> Tensor:
-        """The token for the present. Given all 96 hours of the other variables, models overfit."""
-        now = others[..., -1:]
-        trends = [TREND_GAIN * (now - others[..., -1 - lag, None]) for lag in TREND_LAGS]
-        others = torch.cat([now, *trends], dim=-1)
-        if self.training:
-            others = dropped(others, VARIABLE_DROPOUT, axis=2)
-            context = with_noisy_level(context)
-        recent = with_mask(torch.cat([pm25[..., -RECENT:], others], dim=2), axis=2)
-        return self.summarise(torch.cat([regions.flatten(2), context, recent.flatten(2)], dim=-1))
 
     def loss(self, output: Tensor, truth: Tensor) -> Tensor:
         error = truth[..., None] - output

@@ -16,6 +16,8 @@ CREATE TABLE hours (
     PRIMARY KEY (hour, station)
 ) WITHOUT ROWID;
 CREATE TABLE unsettled (hour INTEGER PRIMARY KEY);
+CREATE TABLE roster (id TEXT PRIMARY KEY) WITHOUT ROWID;
+INSERT INTO roster VALUES ('007');
 INSERT INTO facts VALUES
     ('identity', '0123456789ab'), ('closed', 475000), ('served', 475000), ('horizon', 474281);
 INSERT INTO stations VALUES (0, '007');

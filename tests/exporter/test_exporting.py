@@ -58,7 +58,7 @@ def test_in_low_precision_a_spike_leaves_other_stations_alone(trained, precision
     engine = Engine(to_onnx(low, inputs), copied(low.frozen()), precision, "cpu", optimised=True)
     session = engine.session(weights)
     calm = session(inputs)
-    inputs["history"][0, 0, 0, -20:] = 20
+    inputs["past"][0, 0, -20:] = 20
     spiked = session(inputs)
     assert sum(x.nbytes for x in engine.frozen.values()) < 0.7 * size
     np.testing.assert_allclose(calm, expected, rtol=0.01)

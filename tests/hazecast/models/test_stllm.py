@@ -27,7 +27,7 @@ def test_the_untrained_edge_model_is_persistence(backbone):
 @pytest.mark.parametrize("preset", [stllm_presets.edge, stllm_presets.paper])
 def test_gaps_put_no_nan_in_a_forecast_or_a_gradient(preset, backbone):
     model, inputs, _ = ready(preset, backbone, GRID.between(0, 300))
-    assert inputs["history"].isnan().all()
+    assert inputs["past"].isnan().all()
     torch.nn.init.normal_(model.output.weight, std=0.01)
     output = model.train()(**inputs)
     model.loss(output, torch.ones(2, 5, 36)).mean().backward()
@@ -55,7 +55,7 @@ def test_the_paper_model_attends_across_stations_whatever_their_order(backbone):
     with torch.no_grad():
         before = model(**inputs)
         flipped = model(**{name: value.flip(1) for name, value in inputs.items()})
-        inputs["history"][:, 0] += 5
+        inputs["past"][:, 0] += 5
         after = model(**inputs)
     torch.testing.assert_close(flipped.flip(1), before, atol=1e-2, rtol=1e-4)
     assert (after - before)[:, 1:].abs().max() > 0.1
