@@ -17,7 +17,7 @@ LEVEL_NOISE = 0.3
 
 
 class Present:
-    """`anchor` is [W, S, 1], `regions` [W, S, 2L, R] with their mask, and `features` all in a row."""
+    """`anchor` is [W, S, 1], `regions` [W, S, 2L, R] with their mask, and `features` has it all."""
 
     def __init__(self, recent: Tensor, regions: Tensor, context: Tensor, training: bool) -> None:
         context = torch.where(context.isnan(), 0, context)
