@@ -125,20 +125,25 @@ class Workshop:
             return original
         scores = importance(original.typical(), self.training)
 
-        def shrunk(cut: Cut) -> Family:
-            return recovered(original.cut(cut), self.recipe, self.training)
-
-        def attempt(cut: Cut) -> Family | None:
-            family = shrunk(cut)
-            breach = self.wishes.tolerance.breach(before, self._torch_errors(family))
+        def attempt(cut: Cut) -> tuple[Family, str | None]:
+            bare = original.cut(cut)
+            # With few readings, recovery may overfit and do more harm than the cut.
+            for family in (recovered(bare, self.recipe, self.training), bare):
+                breach = self.wishes.tolerance.breach(before, self._torch_errors(family))
+                if not breach:
+                    break
             log.info(
-                "%s at %s parameters: %s.", self.name, f"{family.parameters:,}", breach or "passes"
+                "%s at %s parameters: %s.", self.name, f"{bare.parameters:,}", breach or "passes"
             )
+            return family, breach
+
+        def passing(cut: Cut) -> Family | None:
+            family, breach = attempt(cut)
             return None if breach else family
 
         if self.wishes.amount is not None:
-            return shrunk(cut_by(self.wishes.amount, scores))
-        return smallest(scores, attempt) or original
+            return attempt(cut_by(self.wishes.amount, scores))[0]
+        return smallest(scores, passing) or original
 
     def _fastest(
         self, family: Family, candidates: list[Engine], times: list[float], before: Errors

@@ -142,7 +142,7 @@ class _Model:
 
     def forecast(self, grid: Grid, rows: Integers) -> Floats:
         """[origin, station, lead, column], NaN for a station without a recent reading."""
-        windows = self._layout.windows(grid)
+        windows = self._layout.windows(grid, rows)
         shape = (len(rows), len(grid.stations), windows.horizon, len(self.inputs.columns))
         output = np.empty(shape, np.float32)
         for members, session in self._subgraphs:

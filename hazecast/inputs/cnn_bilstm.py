@@ -59,16 +59,16 @@ class CnnBilstmLayout(SeriesLayout):
         # [station, site, 3], from 0 to 1
         self.site_place = np.dstack([self.place[self.sites] / 8 + 0.5, distance])
 
-    def windows(self, grid: Grid) -> "CnnBilstmWindows":
-        return CnnBilstmWindows(self, grid)
+    def windows(self, grid: Grid, rows: Integers | None = None) -> "CnnBilstmWindows":
+        return CnnBilstmWindows(self, grid, rows)
 
 
 class CnnBilstmWindows(SeriesWindows):
     _layout: CnnBilstmLayout
 
-    def __init__(self, layout: CnnBilstmLayout, grid: Grid) -> None:
+    def __init__(self, layout: CnnBilstmLayout, grid: Grid, rows: Integers | None) -> None:
         target = layout.standard.worst(grid.select(variables=layout.variables))
-        super().__init__(layout, grid, target, HORIZON)
+        super().__init__(layout, grid, target, HORIZON, rows)
 
     def inputs(self, row: Integers, station: Integers) -> dict[str, Floats]:
         row, station = np.broadcast_arrays(row, station)

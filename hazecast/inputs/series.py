@@ -54,9 +54,14 @@ class SeriesLayout:
 
 
 class SeriesWindows(Windows):
-    """`grid` holds the layout's stations, in its order, and every variable that is scaled."""
+    """`grid` holds the layout's stations, in its order, and every variable that is scaled.
 
-    def __init__(self, layout: SeriesLayout, grid: Grid, target: Floats, horizon: int) -> None:
+    Given `rows`, it serves those origins alone, and is much quicker to make.
+    """
+
+    def __init__(
+        self, layout: SeriesLayout, grid: Grid, target: Floats, horizon: int, rows: Integers | None
+    ) -> None:
         super().__init__(target, horizon)
         self._layout, self.start, spec = layout, grid.start, layout.spec
         shape = (len(grid.stations), len(spec.scales), LOOKBACK - 1 + len(grid.values))
@@ -65,15 +70,17 @@ class SeriesWindows(Windows):
             series = grid.series(scale.variable) if index else target
             channels[:, index, LOOKBACK - 1 :] = scale.apply(series.T)
         self.history = sliding_window_view(channels, LOOKBACK, axis=2)  # [station, channel, row, h]
-
-        longest = max(spec.lags, default=0)
-        scaled = channels[:, 0, LOOKBACK - 1 - longest :]
-        self._lag_rows = longest - np.array(spec.lags, int)
         self._trend_hours = LOOKBACK - 1 - np.array([0, *spec.trend_lags])
+
+        self._lag_hours = LOOKBACK - 1 - np.array(spec.lags, int)
+        rows = np.arange(len(grid.values)) if rows is None else rows
+        hours = np.unique(rows[:, None] + self._lag_hours)
+        self._slot = np.full(shape[2], len(hours))  # out of bounds for an hour that was left out
+        self._slot[hours] = np.arange(len(hours))
         # Half precision, as this is the largest array in training.
-        self._regions = np.empty((*scaled.shape, spec.regions), np.float16)
+        self._regions = np.empty((shape[0], len(hours), spec.regions), np.float16)
         for members, regions in layout.regions:
-            self._regions[members] = regions.means(scaled[members])
+            self._regions[members] = regions.means(channels[members[:, None], 0, hours])
 
     def inputs(self, row: Integers, station: Integers) -> dict[str, Floats]:
         row, station = np.broadcast_arrays(row, station)
@@ -85,7 +92,7 @@ class SeriesWindows(Windows):
             *(wave(turns * angle) for turns in (1, 2) for wave in (np.sin, np.cos)),
             *np.moveaxis(layout.place[station], -1, 0),
         ]
-        regions = self._regions[station[..., None], row[..., None] + self._lag_rows]
+        regions = self._regions[station[..., None], self._slot[row[..., None] + self._lag_hours]]
         history = self.history[station, :, row]
         return {
             "past": np.ascontiguousarray(history[:, :, 0]),  # [window, station, hour]

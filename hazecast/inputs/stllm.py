@@ -32,5 +32,5 @@ class StllmInputs(SeriesInputs):
 
 
 class StllmLayout(SeriesLayout):
-    def windows(self, grid: Grid) -> SeriesWindows:
-        return SeriesWindows(self, grid, grid.series("pm25"), HORIZON)
+    def windows(self, grid: Grid, rows: Integers | None = None) -> SeriesWindows:
+        return SeriesWindows(self, grid, grid.series("pm25"), HORIZON, rows)

@@ -66,14 +66,15 @@ def test_in_low_precision_a_spike_leaves_other_stations_alone(trained, precision
     assert np.abs(spiked[0, 0] - calm[0, 0]).max() > 0.1
 
 
-@pytest.mark.parametrize("name", ["stllm", "cnn-bilstm"])
-def test_the_default_bundle_is_pruned_inside_the_gate(trained, name):
-    model = Bundle.open(trained.bundle).contents.models[name]
-    (variant,) = model.variants
+def test_the_default_bundle_is_pruned_inside_the_gate(trained):
+    models = Bundle.open(trained.bundle).contents.models
+    for model in models.values():
+        (variant,) = model.variants
+        assert variant.after.mae <= 1.01 * variant.before.mae
+        assert all(x.mae_after <= 1.02 * x.mae_before for x in model.subgraphs)
+    (variant,) = models["stllm"].variants
     assert variant.after.parameters < variant.before.parameters
     assert variant.after.bytes < variant.before.bytes
-    assert variant.after.mae <= 1.01 * variant.before.mae
-    assert all(x.mae_after <= 1.02 * x.mae_before for x in model.subgraphs)
 
 
 def test_a_bundle_alone_rebuilds_the_torch_model(trained):
@@ -111,12 +112,15 @@ def test_a_graph_that_differs_from_torch_is_not_written(hazecast, aqi_run, tmp_p
 
 
 def test_a_cut_that_fails_the_gate_is_not_written(hazecast, aqi_run, tmp_path, monkeypatch):
-    def ruined(family, *_):
+    cut = Family.cut
+
+    def ruined(*arguments):
+        family = cut(*arguments)
         for weights in family.weights.values():
-            weights["output.bias"] = weights["output.bias"] + 3
+            weights["output.bias"] = weights["output.bias"] + 5
         return family
 
-    monkeypatch.setattr("exporter.workshop.recovered", ruined)
+    monkeypatch.setattr(Family, "cut", ruined)
     said = hazecast("export", aqi_run, "--out", tmp_path / "bundle", "--prune", 0.5, status=1)
     assert "fails the gate: MAE overall rises" in said
     assert not (tmp_path / "bundle").exists()

@@ -29,5 +29,6 @@ def test_the_demo_takes_files_through_to_scored_forecasts(backbone, network_file
     )
     assert result.returncode == 0, result.stderr
     assert "replayed to 2025-02-09T22:00:00+00:00: 96 forecasts" in result.stdout
-    assert re.search(r"Subgraph 1 .* \d+\.\d%", result.stdout.replace("-", ""))
+    for name in ("PM2.5", "AQI"):
+        assert re.search(rf"{name} 1-12 h .*\d\.\d%", result.stdout)
     assert not list(tmp_path.glob("hazecast-demo-*"))

@@ -34,8 +34,9 @@ def test_inputs_use_the_lookback_up_to_the_origin_and_nothing_else(inputs, row, 
     grid = replace(GRID, values=np.where(missing, np.nan, GRID.values))
     layout, origin = inputs.layout(STATIONS, SUBGRAPH), grid.start + row
     whole = layout.windows(grid).inputs(np.array([[row]]), ALL)
-    short = layout.windows(grid.between(origin - inputs.lookback + 1, origin + 1))
-    for name, value in short.inputs(np.array([[inputs.lookback - 1]]), ALL).items():
+    last = np.array([inputs.lookback - 1])
+    short = layout.windows(grid.between(origin - inputs.lookback + 1, origin + 1), last)
+    for name, value in short.inputs(last[None], ALL).items():
         np.testing.assert_array_equal(value, whole[name])
 
 
