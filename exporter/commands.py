@@ -51,17 +51,15 @@ def export(
     from rich.console import Console
 
     from hazecast.run import Run
-    from hazecast.runtime import CUDA, choose_provider
+    from hazecast.runtime import choose_device
 
-    opened = Run.open(run)
+    opened, chosen = Run.open(run), choose_device(device)
 
     from exporter import exporting
     from exporter.gate import Tolerance
     from exporter.report import report
     from exporter.workshop import Wishes
-    from hazecast.fitting.devices import choose_device
 
-    chosen = choose_device(device if choose_provider(device) == CUDA else "cpu").type
     click.echo(f"Exporting for {chosen}.", err=True)
     in_subgraph = 2 * tolerance if subgraph_tolerance is None else subgraph_tolerance
     wishes = Wishes(Tolerance(tolerance / 100, in_subgraph / 100), prune, chosen)

@@ -1,4 +1,4 @@
-"""The ways to run a model in ONNX Runtime, and how long each takes."""
+"""The ways to run a model in ONNX Runtime, and the choice among them."""
 
 import copy
 import statistics
@@ -10,15 +10,20 @@ from typing import Any
 from numpy.typing import NDArray
 
 from exporter.conversion import to_onnx
-from exporter.gate import Predict
+from exporter.family import Family
+from exporter.gate import Errors, Gate, Predict, eager, failure
 from exporter.precision import lowered
-from hazecast.arrays import Floats
+from exporter.verification import verify
+from hazecast.arrays import Floats, Integers
 from hazecast.bundle import Precision
+from hazecast.inputs.windows import Windows
 from hazecast.models.base import Model, copied
 from hazecast.models.pruning import Weights
 from hazecast.runtime import Session
 
 ROUNDS, TIMING_SECONDS = 25, 2.0
+# Timings are noisy, so anything fancier than the last choice must be faster by this share.
+WORTHWHILE = 0.05
 
 
 @dataclass(frozen=True)
@@ -62,3 +67,33 @@ def milliseconds(predictors: Sequence[Predict], inputs: Mapping[str, Floats]) ->
             predict(inputs)
             taken.append(time.perf_counter() - began)
     return [1000 * statistics.median(taken[1:]) for taken in times]
+
+
+def fastest(
+    family: Family,
+    gate: Gate,
+    windows: Windows,
+    members: Sequence[Integers],
+    inputs: Mapping[str, Floats],
+    device: str,
+) -> tuple[Engine, Errors, float]:
+    """The engine that is fastest on `inputs` and passes the gate, with its errors and its time."""
+    candidates = list(engines(family.typical(), inputs, device))
+    weights = next(iter(family.weights.values()))
+    times = milliseconds([engine.session(weights) for engine in candidates], inputs)
+    ranked = sorted(range(len(times)), key=lambda i: times[i] * (1 + WORTHWHILE) ** i)
+    exact = next(candidates[i] for i in ranked if candidates[i].precision == "float32")
+    for file, labels in family.each():
+        session = exact.session(family.weights[file])
+        for label in labels:
+            verify(eager(family.model), session, windows, members[label])
+    for index in ranked:
+        engine = candidates[index]
+        after = gate.errors(family, engine.session)
+        breach = gate.breach(after)
+        # Low precision needs validation readings to vouch for it.
+        if not breach and (after or engine is exact):
+            return engine, after, times[index]
+        if engine is exact:
+            break
+    raise failure(family, breach)

@@ -5,6 +5,7 @@ from pathlib import Path
 from exporter.family import Family
 from exporter.workshop import Wishes, Workshop
 from hazecast.bundle import Assignment, BundleContents, ExportedModel
+from hazecast.fitting.devices import torch_device
 from hazecast.history import History
 from hazecast.run import Run
 from hazecast.sealed import check_writable, seal
@@ -33,7 +34,7 @@ def _export_model(
     variants = []
     assignments: dict[int, Assignment] = {}
     for index, family in enumerate(families):
-        family.model.to(wishes.device)
+        family.model.to(torch_device("auto"))
         product = workshop.make(family, index)
         variants.append(product.variant)
         assignments |= product.assignments

@@ -17,6 +17,7 @@ class Family:
     """`weights` holds each distinct set of trainable weights by the name of its file, the most
     shared first. `files` names each subgraph's set."""
 
+    name: str
     model: Model
     weights: dict[str, Weights]
     files: dict[int, str]
@@ -33,7 +34,9 @@ class Family:
                 file = checkpoint_file(name, label)
                 files[label] = first_with.setdefault(run.folder.manifest.files[file], file)
         shared = sorted(first_with.values(), key=list(files.values()).count, reverse=True)
-        return cls(model, {x: safetensors.torch.load(run.folder.read(x)) for x in shared}, files)
+        return cls(
+            name, model, {x: safetensors.torch.load(run.folder.read(x)) for x in shared}, files
+        )
 
     @property
     def parameters(self) -> int:

@@ -7,9 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from exporter.family import Family
 from hazecast.arrays import Floats
+from hazecast.errors import HazecastError
 from hazecast.fitting.samples import Samples
 from hazecast.models.base import Model
+from hazecast.models.layers import interval_loss
+from hazecast.models.pruning import Weights
 
 Predict = Callable[[Mapping[str, Floats]], Floats]
 
@@ -19,7 +23,10 @@ WHOLE_WINDOWS = 32
 
 
 class Error(NamedTuple):
-    total: float
+    """One subgraph's MAE and pinball loss, and how many validation cases they stand for."""
+
+    mae: float
+    interval: float
     cases: int
 
 
@@ -27,63 +34,93 @@ Errors = dict[int, Error]
 """By subgraph. One without readings in the validation hours is absent."""
 
 
-def mae(errors: Errors, *labels: int) -> float | None:
-    """Over the subgraphs named, or over all."""
-    chosen = [error for label, error in errors.items() if label in labels or not labels]
-    return sum(x.total for x in chosen) / sum(x.cases for x in chosen) if chosen else None
+def pooled(errors: Errors) -> Error | None:
+    """The network's errors, in which a subgraph counts by its readings."""
+    if not errors:
+        return None
+    *losses, cases = np.array(list(errors.values())).T
+    mae, interval = np.average(losses, axis=1, weights=cases).tolist()
+    return Error(mae, interval, int(cases.sum()))
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    """The shares by which MAE may rise."""
+    """The shares by which errors may rise. The interval's loss has the wider of the two."""
 
-    overall: float = 0.01
-    subgraph: float = 0.02
+    overall: float
+    subgraph: float
 
     def breach(self, before: Errors, after: Errors) -> str | None:
         """What is wrong, or None if `after` passes."""
-        if not before:
+        first, last = pooled(before), pooled(after)
+        if not first or not last:
             return None
-        limits: list[tuple[str, tuple[int, ...], float]] = [("overall", (), self.overall)]
-        limits += [(f"in subgraph {label}", (label,), self.subgraph) for label in before]
-        for where, labels, limit in limits:
-            old, new = mae(before, *labels) or 0, mae(after, *labels) or 0
+        for what, old, new, limit in (
+            ("MAE overall", first.mae, last.mae, self.overall),
+            *((f"MAE in subgraph {x}", before[x].mae, after[x].mae, self.subgraph) for x in before),
+            (
+                "the interval's loss",
+                first.interval,
+                last.interval,
+                max(self.overall, self.subgraph),
+            ),
+        ):
             # The slack is for float32, which cannot repeat a sum to the last digit.
             if not new <= old * (1 + limit) + 1e-4:
-                return (
-                    f"MAE {where} rises from {old:.3f} to {new:.3f}, where {limit:.1%} is allowed"
-                )
+                return f"{what} rises from {old:.3f} to {new:.3f}, where {limit:.1%} is allowed"
         return None
 
 
+def failure(family: Family, breach: str | None) -> HazecastError:
+    return HazecastError(
+        f"No bundle was written, as {family.name} fails the gate: {breach}. "
+        "Lower --prune, or raise --tolerance."
+    )
+
+
 def eager(model: Model) -> Predict:
+    """The model in torch, in full float32."""
     device = next(model.parameters()).device
 
     @torch.no_grad()
     def predict(inputs: Mapping[str, Floats]) -> Floats:
         tensors = {name: torch.from_numpy(value).to(device) for name, value in inputs.items()}
-        return np.asarray(model(**tensors).cpu())
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return np.asarray(model(**tensors).cpu())
 
     return predict
 
 
-@dataclass(frozen=True)
-class Validation:
-    """Measures errors on the same validation samples each time, by subgraph."""
+class Gate:
+    """Compares with the `original` family, on the same validation samples each time."""
 
-    samples: Mapping[int, Samples]
-    whole_subgraphs: bool
+    def __init__(
+        self, original: Family, samples: Mapping[int, Samples], tolerance: Tolerance
+    ) -> None:
+        self._samples, self._tolerance = samples, tolerance
+        self._count = max(STATIONS_IN_ALL // len(samples), FEWEST_STATIONS)
+        if original.model.couples_stations:
+            self._count = WHOLE_WINDOWS
+        self.before = self.errors(original)
 
-    def errors(self, predict: Predict, labels: list[int]) -> Errors:
-        count = max(STATIONS_IN_ALL // len(self.samples), FEWEST_STATIONS)
-        count = WHOLE_WINDOWS if self.whole_subgraphs else count
-        errors = {}
-        for label in (label for label in labels if self.samples[label]):
-            total, cases, rng = 0.0, 0, np.random.default_rng([label, 1])
-            for batch in self.samples[label].draw(rng, count, torch.device("cpu")):
-                output = predict({name: value.numpy() for name, value in batch.inputs.items()})
-                truth = batch.truth.numpy()
-                missed = np.abs(output[..., 0] - truth)[~np.isnan(truth)]
-                total, cases = total + float(missed.sum(dtype=float)), cases + len(missed)
-            errors[label] = Error(total, cases)
+    def breach(self, after: Errors) -> str | None:
+        return self._tolerance.breach(self.before, after)
+
+    def errors(self, family: Family, load: Callable[[Weights], Predict] | None = None) -> Errors:
+        """In torch, or in whatever `load` makes of each set of weights."""
+        errors: Errors = {}
+        for file, labels in family.each():
+            predict = load(family.weights[file]) if load else eager(family.model)
+            errors |= {x: self._error(predict, x) for x in labels if self._samples[x]}
         return errors
+
+    def _error(self, predict: Predict, label: int) -> Error:
+        samples, rng = self._samples[label], np.random.default_rng([label, 1])
+        missed = interval = count = 0.0
+        for batch in samples.draw(rng, self._count, torch.device("cpu")):
+            output = predict({name: value.numpy() for name, value in batch.inputs.items()})
+            error = (batch.truth[..., None] - torch.from_numpy(output))[~batch.truth.isnan()]
+            missed += float(error[:, 0].double().abs().sum())
+            interval += float(interval_loss(error.double()).sum())
+            count += len(error)
+        return Error(missed / count, interval / count, len(samples))

@@ -5,9 +5,7 @@ from torch import Tensor, nn
 
 from hazecast.bundle import Precision
 from hazecast.models.base import Model
-
-BLOCK = 64
-ZERO = 128
+from hazecast.models.int8 import BLOCK, quantised
 
 
 def _frozen(value: Tensor) -> nn.Parameter:
@@ -24,7 +22,7 @@ class HalfLinear(nn.Module):
 
 
 class Int8Linear(nn.Module):
-    """ONNX Runtime's MatMulNBits, for export only: `(weight - 128) * scales`, in blocks of 64.
+    """ONNX Runtime's MatMulNBits, for export only.
 
     It scales each row of its input on its own. Dynamic quantisation uses one scale for the batch,
     so that a spike at one station would coarsen every other's forecast.
@@ -33,11 +31,7 @@ class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self.inputs, self.outputs, self.bias = linear.in_features, linear.out_features, linear.bias
-        blocks = nn.functional.pad(linear.weight, (0, -self.inputs % BLOCK))
-        blocks = blocks.unflatten(1, (-1, BLOCK))
-        scales = (blocks.abs().amax(dim=2) / 127).clamp(min=1e-12)
-        self.weight = _frozen(((blocks / scales[..., None]).round() + ZERO).to(torch.uint8))
-        self.scales = _frozen(scales)
+        self.weight, self.scales = map(_frozen, quantised(linear.weight))
 
     def forward(self, values: Tensor) -> Tensor:
         sizes = {"K": self.inputs, "N": self.outputs, "bits": 8, "block_size": BLOCK}

@@ -10,8 +10,10 @@ def report(contents: BundleContents) -> Table:
     for heading in ("Parameters", "Bytes", "Stations", "ms", "MAE"):
         table.add_column(heading, justify="right")
     for name, model in contents.models.items():
-        for variant in model.variants:
-            table.add_row(f"{name}, torch", *_cells(variant.before))
+        for level, variant in enumerate(model.variants):
+            table.add_row(
+                f"{name}{f' thinned {level}' if level else ''}, torch", *_cells(variant.before)
+            )
             table.add_row(f"  ONNX, {variant.precision}", *_cells(variant.after), end_section=True)
     return table
 

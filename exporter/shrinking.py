@@ -9,7 +9,10 @@ import torch
 from torch import Tensor
 
 from exporter.family import Family
+from exporter.gate import Gate, failure
+from hazecast.errors import HazecastError
 from hazecast.fitting.fit import Task, fit
+from hazecast.fitting.importance import importance
 from hazecast.fitting.recipe import Recipe
 from hazecast.fitting.samples import Samples
 from hazecast.models.base import copied
@@ -86,3 +89,31 @@ def smallest(
 
 def _size(cut: Cut) -> tuple[int, ...]:
     return (len(cut.dropped), *(len(kept) for kept in cut.kept.values()))
+
+
+def pruned(
+    original: Family, amount: float | None, gate: Gate, recipe: Recipe, training: Samples
+) -> Family:
+    """The family cut by `amount`, or else by as much as passes the gate."""
+    if amount == 0:
+        return original
+    if not gate.before or not training:
+        reason = f"{original.name} has no readings in the run to recover and validate a cut on"
+        if amount:
+            raise HazecastError(f"{reason}: leave out --prune.")
+        log.warning("%s, so it is not pruned.", reason)
+        return original
+    scores = importance(original.typical(), training)
+
+    def attempt(cut: Cut) -> Family | None:
+        bare = original.cut(cut)
+        # With few readings, recovery may overfit and do more harm than the cut.
+        for family in (recovered(bare, recipe, training), bare):
+            if not (breach := gate.breach(gate.errors(family))):
+                break
+        log.info("%s at %s parameters: %s.", bare.name, f"{bare.parameters:,}", breach or "passes")
+        if breach and amount:
+            raise failure(original, breach)
+        return None if breach else family
+
+    return (attempt(cut_by(amount, scores)) if amount else smallest(scores, attempt)) or original

@@ -1,29 +1,21 @@
-"""One family's way from checkpoints to a graph: prune, convert, verify, choose and measure."""
+"""One family's way from checkpoints to the files and records of a bundle."""
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
 import safetensors.numpy
 import safetensors.torch
 
-from exporter.engines import Engine, engines, milliseconds
+from exporter.engines import fastest, milliseconds
 from exporter.family import Family
-from exporter.gate import Errors, Tolerance, Validation, eager, mae
-from exporter.shrinking import cut_by, recovered, smallest
-from exporter.verification import fullest_rows, synthetic, verify
+from exporter.gate import Errors, Gate, Tolerance, eager, pooled
+from exporter.shrinking import pruned
+from exporter.verification import fullest_rows, synthetic
 from hazecast.bundle import Assignment, Measures, Variant
-from hazecast.errors import HazecastError
-from hazecast.fitting.importance import importance
-from hazecast.fitting.samples import Samples
+from hazecast.fitting.samples import split_samples
 from hazecast.history import History
-from hazecast.models.pruning import Cut, Weights
+from hazecast.models.pruning import Weights
 from hazecast.run import TrainedModel
-
-log = logging.getLogger(__name__)
-
-# Timings are noisy, so anything fancier than the last choice must be faster by this share.
-WORTHWHILE = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,44 +35,39 @@ class Product:
 
 
 class Workshop:
-    """Holds what the families of one model share: its windows and its gate."""
+    """Holds what the families of one model share: its windows and its samples."""
 
     def __init__(
         self, name: str, trained: TrainedModel, history: History, wishes: Wishes, whole: bool
     ) -> None:
         self.name, self.recipe, self.wishes = name, trained.recipe, wishes
-        self.subgraph = subgraph = history.network.subgraph
-        layout = trained.inputs.layout(history.network.stations, subgraph)
-        self.windows = windows = layout.windows(history.grid)
-        rows = history.training_rows(windows.horizon)
-        self.training = Samples(windows, rows, subgraph, subgraph >= 0, whole)
-        samples = {
-            label: Samples(windows, history.validation_rows(), subgraph, subgraph == label, whole)
-            for label in range(len(trained.checkpoints))
-        }
-        self.validation = Validation(samples, whole)
+        network = history.network
+        self.windows = trained.inputs.layout(network.stations, network.subgraph).windows(
+            history.grid
+        )
+        labels = range(len(network.neighbours))
+        self.members = [np.flatnonzero(network.subgraph == label) for label in labels]
+        self.training, _ = split_samples(history, self.windows, None, whole)
+        self.validation = {x: split_samples(history, self.windows, x, whole)[1] for x in labels}
 
     def make(self, original: Family, index: int) -> Product:
-        before = self._torch_errors(original)
-        family = self._pruned(original, before)
-        largest = max(family.files, key=lambda label: np.sum(self.subgraph == label))
-        members = np.flatnonzero(self.subgraph == largest)
+        gate = Gate(original, self.validation, self.wishes.tolerance)
+        family = pruned(original, self.wishes.amount, gate, self.recipe, self.training)
+        members = max((self.members[label] for label in family.files), key=len)
         inputs = self.windows.inputs(fullest_rows(self.windows, members)[:1, None], members[None])
-
-        candidates = list(engines(family.typical(), inputs, self.wishes.device))
-        weights = family.weights[family.files[largest]]
         (torch_time,) = milliseconds([eager(original.typical())], inputs)
-        times = milliseconds([engine.session(weights) for engine in candidates], inputs)
-        engine, after, time = self._fastest(family, candidates, times, before)
+        engine, after, time = fastest(
+            family, gate, self.windows, self.members, inputs, self.wishes.device
+        )
 
-        def measures(tensors: Weights, parameters: int, time: float, errors: Errors) -> Measures:
-            size = sum(tensor.nbytes for tensor in tensors.values())
+        def measures(of: Family, frozen: Weights, time: float, errors: Errors) -> Measures:
+            error = pooled(errors)
             return Measures(
-                parameters=parameters,
-                bytes=size,
+                parameters=of.parameters,
+                bytes=sum(x.nbytes for x in (frozen | of.model.trainable()).values()),
                 stations=len(members),
                 milliseconds=time,
-                mae=mae(errors),
+                mae=error.mae if error else None,
             )
 
         stem = f"{self.name}-graph-{index}"
@@ -91,8 +78,8 @@ class Workshop:
             example=f"{stem}-example.safetensors",
             precision=engine.precision,
             optimised=engine.optimised,
-            before=measures(original.model.state_dict(), original.parameters, torch_time, before),
-            after=measures(engine.frozen | weights, family.parameters, time, after),
+            before=measures(original, original.model.frozen(), torch_time, gate.before),
+            after=measures(family, engine.frozen, time, after),
         )
         example = synthetic(inputs)
         example |= {file: engine.session(x)(example) for file, x in family.weights.items()}
@@ -106,70 +93,9 @@ class Workshop:
             label: Assignment(
                 variant=index,
                 weights=file,
-                mae_before=mae(before, label),
-                mae_after=mae(after, label),
+                mae_before=gate.before[label].mae if label in after else None,
+                mae_after=after[label].mae if label in after else None,
             )
             for label, file in family.files.items()
         }
         return Product(variant, assignments, files)
-
-    def _torch_errors(self, family: Family) -> Errors:
-        errors: Errors = {}
-        for _, labels in family.each():
-            errors |= self.validation.errors(eager(family.model), labels)
-        return errors
-
-    def _pruned(self, original: Family, before: Errors) -> Family:
-        # Without readings to learn from and to validate on, nothing could vouch for a cut.
-        if self.wishes.amount == 0 or not before or not self.training:
-            return original
-        scores = importance(original.typical(), self.training)
-
-        def attempt(cut: Cut) -> tuple[Family, str | None]:
-            bare = original.cut(cut)
-            # With few readings, recovery may overfit and do more harm than the cut.
-            for family in (recovered(bare, self.recipe, self.training), bare):
-                breach = self.wishes.tolerance.breach(before, self._torch_errors(family))
-                if not breach:
-                    break
-            log.info(
-                "%s at %s parameters: %s.", self.name, f"{bare.parameters:,}", breach or "passes"
-            )
-            return family, breach
-
-        def passing(cut: Cut) -> Family | None:
-            family, breach = attempt(cut)
-            return None if breach else family
-
-        if self.wishes.amount is not None:
-            return attempt(cut_by(self.wishes.amount, scores))[0]
-        return smallest(scores, passing) or original
-
-    def _fastest(
-        self, family: Family, candidates: list[Engine], times: list[float], before: Errors
-    ) -> tuple[Engine, Errors, float]:
-        """The fastest engine that passes the gate, with its errors and its time."""
-        ranked = sorted(range(len(times)), key=lambda i: times[i] * (1 + WORTHWHILE) ** i)
-        exact = next(candidates[i] for i in ranked if candidates[i].precision == "float32")
-        for file, labels in family.each():
-            session = exact.session(family.weights[file])
-            for label in labels:
-                verify(
-                    eager(family.model),
-                    session,
-                    self.windows,
-                    np.flatnonzero(self.subgraph == label),
-                )
-        for engine, time in ((candidates[i], times[i]) for i in ranked):
-            after: Errors = {}
-            for file, labels in family.each():
-                after |= self.validation.errors(engine.session(family.weights[file]), labels)
-            breach = self.wishes.tolerance.breach(before, after)
-            if engine is exact and breach:
-                break
-            if engine is exact or (before and not breach):
-                return engine, after, time
-        raise HazecastError(
-            f"No bundle was written, as {self.name} fails the gate: {breach}. "
-            "Lower --prune, or raise --tolerance."
-        )

@@ -94,7 +94,7 @@ class Bundle:
         stray = np.abs(session(example) - example[weights]).max() / np.abs(example[weights]).max()
         if not stray <= EXAMPLE_TOLERANCE[variant.precision]:
             raise HazecastError(
-                f"On this machine's {session.device}, {variant.graph} in {self.folder.path} strays "
+                f"On this machine's {device}, {variant.graph} in {self.folder.path} strays "
                 f"{stray:.1%} from its stored example: export the run again on hardware like this."
             )
         return session

@@ -13,7 +13,7 @@ from hazecast.bundle import Bundle, ExportedModel
 from hazecast.grid import Grid
 from hazecast.inputs.stllm import HORIZON
 from hazecast.inputs.windows import LOOKBACK
-from hazecast.runtime import Session
+from hazecast.runtime import Session, choose_device
 from hazecast.stations import Stations
 from hazecast.variables import VARIABLES
 
@@ -56,6 +56,9 @@ class Forecaster:
         stations: Stations | None = None,
         device: str = "auto",
     ) -> None:
+        wish, device = device, choose_device(device)
+        if wish == "auto":
+            log.info("Forecasting on %s.", device)
         network = bundle.contents.network
         network = network if stations is None else network.joined_by(stations)
         network = network if subgraph is None else network.only(subgraph)
@@ -65,9 +68,6 @@ class Forecaster:
         self._models = [
             _Model(bundle, model, self.stations, self.subgraph, device) for model in models
         ]
-        self.device = self._models[0].device
-        if device == "auto":
-            log.info("Forecasting on %s.", self.device)
         self.lookback = max(model.inputs.lookback for model in models)
         used = {name for model in models for name in model.inputs.variables}
         self.variables = tuple(name for name in VARIABLES if name in used)
@@ -136,9 +136,7 @@ class _Model:
             if given.weights not in sessions:
                 session = bundle.session(model.variants[given.variant], given.weights, device)
                 sessions[given.weights] = session
-                device = session.device  # where auto found no GPU, there is no need to look again
             self._subgraphs.append((np.flatnonzero(subgraph == label), sessions[given.weights]))
-        self.device = device
 
     def forecast(self, grid: Grid, rows: Integers) -> Floats:
         """[origin, station, lead, column], NaN for a station without a recent reading."""

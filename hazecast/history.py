@@ -59,9 +59,9 @@ class History:
         count = max(
             STATION_HOURS_KEPT // len(self.grid.stations) // STRETCH_HOURS, FEWEST_STRETCHES
         )
-        origins = self.origins
-        if count * STRETCH_HOURS < self.split:
-            starts = np.linspace(0, self.split - STRETCH_HOURS, count).astype(int)
+        origins = filled = np.flatnonzero(~np.isnan(self.training.series("pm25")).all(axis=1))
+        if count * STRETCH_HOURS < len(filled):
+            starts = filled[np.linspace(0, len(filled) - STRETCH_HOURS, count).astype(int)]
             origins = (starts[:, None] + np.arange(LEAD_IN_HOURS, STRETCH_HOURS)).ravel()
         needed = np.append(origins, self.validation_rows())
         rows = np.unique(np.maximum(needed[:, None] - np.arange(LEAD_IN_HOURS + 1), 0))

@@ -78,7 +78,12 @@ class Sealed:
 
 
 def check_writable(path: Path, kind: Kind) -> None:
-    """Refuse a folder of the other kind, whose files sealing would sweep away."""
+    """Refuse a read-only folder, or one of the other kind, whose files would be swept away."""
+    nearest = next(x for x in (path, *path.absolute().parents) if x.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise HazecastError(
+            f"Cannot write {path}: {nearest} is not a folder that you can write in."
+        )
     for other in FORMATS.keys() - {kind}:
         if (path / f"{other}.json").exists():
             raise HazecastError(f"{path} holds a {other}: give the {kind} a folder of its own.")
@@ -109,6 +114,12 @@ def write_whole(path: Path, data: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     part.replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def _stored_name(name: str, digest: str) -> str:

@@ -151,8 +151,8 @@ def train(
         check_index(history, STANDARDS[settings.standard])
 
     # After the checks, so that a mistake in the files is reported before torch takes its seconds.
-    from hazecast.fitting.devices import choose_device
+    from hazecast.fitting.devices import torch_device
     from trainer import training
 
-    training.train(history, settings, out, choose_device(device), minutes, deadline, overwrite)
+    training.train(history, settings, out, torch_device(device), minutes, deadline, overwrite)
     click.echo(f"The run is in {out}. Next: hazecast export {out} --out bundle")

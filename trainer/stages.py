@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import networkx as nx
-import numpy as np
 from rich.progress import Progress
 
 from hazecast.errors import HazecastError
 from hazecast.fitting.fit import Task, fit
 from hazecast.fitting.recipe import Recipe
-from hazecast.fitting.samples import Samples
+from hazecast.fitting.samples import split_samples
 from hazecast.fitting.state import Standing
 from hazecast.history import History
 from hazecast.models.base import copied
@@ -134,11 +133,8 @@ class Stages:
 
     def _task(self, label: int | None, recipe: Recipe, deadline: float) -> Task | None:
         """The fit of one subgraph or of all, or None where there is nothing to learn from."""
-        chosen = np.ones(len(self.subgraph), bool) if label is None else self.subgraph == label
-        history = self.job.history
-        training, validation = (
-            Samples(self.windows, rows, self.subgraph, chosen, self.whole_subgraphs)
-            for rows in (history.training_rows(self.windows.horizon), history.validation_rows())
+        training, validation = split_samples(
+            self.job.history, self.windows, label, self.whole_subgraphs
         )
         if not training or not validation:
             return None

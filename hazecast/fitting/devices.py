@@ -6,7 +6,7 @@ from hazecast.cpus import usable_cpus
 from hazecast.errors import HazecastError
 
 
-def choose_device(name: str) -> torch.device:
+def torch_device(name: str) -> torch.device:
     """`name` is auto, cpu or cuda."""
     torch.set_num_threads(min(torch.get_num_threads(), usable_cpus()))
     if name == "cuda" and not torch.cuda.is_available():

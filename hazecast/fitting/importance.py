@@ -17,8 +17,7 @@ WHOLE_WINDOWS = 6
 
 def importance(model: Model, samples: Samples) -> Weights:
     """For each axis, the first-order change in loss if a unit were zero, summed over batches."""
-    model = copy.deepcopy(model).requires_grad_()
-    model.train(any(x.is_cuda for x in model.parameters()))  # cuDNN's LSTM has no other backward
+    model = copy.deepcopy(model).requires_grad_().eval()
     axes, rng = model.axes(), np.random.default_rng(0)
     totals = {name: torch.zeros(axis.units) for name, axis in axes.items()}
     device = next(model.parameters()).device
@@ -26,7 +25,9 @@ def importance(model: Model, samples: Samples) -> Weights:
     for _ in range(batches):
         model.zero_grad()
         for batch in samples.draw(rng, size, device):
-            loss = model.loss(model(**batch.inputs), batch.truth.nan_to_num())
+            # cuDNN's LSTM has no backward pass outside training.
+            with torch.backends.cudnn.flags(enabled=False):
+                loss = model.loss(model(**batch.inputs), batch.truth.nan_to_num())
             loss[~batch.truth.isnan()].mean().backward()
         scores = {
             name: x.detach() * x.grad for name, x in model.named_parameters() if x.grad is not None

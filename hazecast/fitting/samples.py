@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hazecast.arrays import Flags, Integers
+from hazecast.history import History
 from hazecast.inputs.windows import Windows
 
 STATIONS_PER_BATCH = 1024
@@ -66,3 +67,16 @@ class Samples:
             torch.from_numpy(truth).to(device),
             torch.from_numpy(latest).to(device),
         )
+
+
+def split_samples(
+    history: History, windows: Windows, label: int | None, whole_subgraphs: bool
+) -> tuple[Samples, Samples]:
+    """The training and the validation samples of one subgraph, or of all."""
+    subgraph = history.network.subgraph
+    chosen = subgraph >= 0 if label is None else subgraph == label
+    training, validation = (
+        Samples(windows, rows, subgraph, chosen, whole_subgraphs)
+        for rows in (history.training_rows(windows.horizon), history.validation_rows())
+    )
+    return training, validation

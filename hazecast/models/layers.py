@@ -5,6 +5,8 @@ from torch import Tensor
 
 from hazecast.inputs.scaling import Scale
 
+QUANTILES = (0.1, 0.9)
+
 
 def with_mask(values: Tensor, axis: int) -> Tensor:
     """Values with zeros in their gaps, followed along `axis` by ones that mark the gaps."""
@@ -12,9 +14,11 @@ def with_mask(values: Tensor, axis: int) -> Tensor:
     return torch.cat([torch.where(missing, 0, values), missing.to(values.dtype)], dim=axis)
 
 
-def pinball(error: Tensor, quantile: float) -> Tensor:
-    """The loss that is least when a forecast is that quantile of the truth."""
-    return torch.maximum(quantile * error, (quantile - 1) * error)
+def interval_loss(error: Tensor) -> Tensor:
+    """The pinball loss of any columns after the first, from `error` = truth - output."""
+    ends = error[..., 1:]
+    quantiles = ends.new_tensor(QUANTILES[: ends.shape[-1]])
+    return torch.maximum(quantiles * ends, (quantiles - 1) * ends).sum(dim=-1)
 
 
 def unscaled(scaled: Tensor, scale: Scale) -> Tensor:

@@ -13,13 +13,12 @@ from hazecast.inputs.stllm import HORIZON, StllmInputs
 from hazecast.inputs.windows import LOOKBACK
 from hazecast.models.base import Model
 from hazecast.models.gpt2 import Gpt2, Gpt2Shape
-from hazecast.models.layers import pinball, unscaled, with_mask
+from hazecast.models.layers import interval_loss, unscaled, with_mask
 from hazecast.models.present import Present
 from hazecast.models.pruning import Axis
 from hazecast.models.spatiotemporal import BlockShape, SpatioTemporalBlock
 from hazecast.record import Record
 
-QUANTILES = (0.1, 0.9)
 # A narrowed GPT-2 validates better as a correction to its tokens than as their replacement.
 BACKBONE_GAIN = 0.1
 OUTPUT_GAIN = 0.3
@@ -100,7 +99,7 @@ class Stllm(Model):
 
     def loss(self, output: Tensor, truth: Tensor) -> Tensor:
         error = truth[..., None] - output
-        interval = sum(pinball(error[..., 1 + i], q) for i, q in enumerate(QUANTILES))
+        interval = interval_loss(error)
         if self.shape.loss == "mse":  # equation 14, on z-scores; its penalty is the weight decay
             return (error[..., 0] / self.scale.spread) ** 2 + interval / self.scale.spread
         return error[..., 0].abs() + interval

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,18 @@ from exporter.engines import Engine
 from exporter.family import Family
 from exporter.gate import eager
 from exporter.precision import lowered
+from exporter.verification import synthetic
 from hazecast.bundle import Bundle
 from hazecast.demo.simulation import simulate
+from hazecast.files.readings import read_readings
+from hazecast.forecasting import Forecaster
 from hazecast.models.base import copied
 from hazecast.models.catalogue import build
+from hazecast.models.int8 import assign_frozen, quantised
 from hazecast.run import Run
 from hazecast.runtime import Session
 
+STORED_RUN = Path(__file__).parents[1] / "stored/format-1/run"
 STATIONS, GRID = simulate(stations=300, days=6, seed=3)
 
 
@@ -65,6 +71,11 @@ def test_in_low_precision_a_spike_leaves_other_stations_alone(trained, precision
     np.testing.assert_array_equal(spiked[0, 1:], calm[0, 1:])
     assert np.abs(spiked[0, 0] - calm[0, 0]).max() > 0.1
 
+    restored = Family.load(Run.open(trained.run), "stllm", 0).model
+    original = copied(restored.frozen())
+    assign_frozen(restored, engine.frozen)
+    torch.testing.assert_close(copied(restored.frozen()), original, atol=0.003, rtol=0)
+
 
 def test_the_default_bundle_is_pruned_inside_the_gate(trained):
     models = Bundle.open(trained.bundle).contents.models
@@ -77,15 +88,44 @@ def test_the_default_bundle_is_pruned_inside_the_gate(trained):
     assert variant.after.bytes < variant.before.bytes
 
 
-def test_a_bundle_alone_rebuilds_the_torch_model(trained):
-    bundle = Bundle.open(trained.bundle)
-    exported = bundle.contents.models["cnn-bilstm"]
-    variant, file = exported.variants[0], exported.subgraphs[0].weights
+def rebuilt(bundle, name, label):
+    exported = bundle.contents.models[name]
+    (variant,) = exported.variants
     model = build(exported.inputs, variant.shape).eval()
-    model.load_state_dict(load(bundle.folder.read(file)))
-    inputs = window(exported.inputs, 7)
-    found = bundle.session(variant, file, "cpu")(inputs)
-    np.testing.assert_allclose(found, eager(model)(inputs), atol=1e-2)
+    assign_frozen(model, load(bundle.folder.read(variant.frozen)))
+    model.assign(load(bundle.folder.read(exported.subgraphs[label].weights)))
+    return model
+
+
+@pytest.mark.parametrize(("name", "column"), [("stllm", "pm25"), ("cnn-bilstm", "aqi")])
+def test_a_spike_moves_other_stations_as_in_the_torch_model_that_a_bundle_rebuilds(
+    trained, name, column
+):
+    bundle = Bundle.open(trained.bundle)
+    forecaster, model = Forecaster(bundle, subgraph=0), rebuilt(bundle, name, 0)
+    layout = model.inputs.layout(forecaster.stations, forecaster.subgraph)
+    calm = read_readings([trained.readings]).select(forecaster.stations.ids)
+    spiked = replace(calm, values=calm.values.copy())
+    spiked.values[-6:, 0, 0] = 900
+    served, expected = [], []
+    for grid in (calm, spiked):
+        rows = forecaster.forecast(grid, [grid.end - 1])
+        inputs = layout.windows(grid).inputs(np.array([[len(grid.values) - 1]]), np.arange(4)[None])
+        expected.append(model.inputs.published(eager(model)(inputs))[0, 1:, :12, 0])
+        served.append(rows.values[column].reshape(4, 36)[1:, :12])
+    assert np.abs(expected[1] - expected[0]).max() > 1
+    np.testing.assert_allclose(served, expected, atol=1 if column == "aqi" else 0.1)
+
+
+def test_a_low_precision_that_fails_the_gate_gives_way_to_float32(hazecast, tmp_path, monkeypatch):
+    def coarse(matrix):
+        weight, scales = quantised(matrix)
+        return weight, scales * torch.nan
+
+    monkeypatch.setattr("exporter.precision.quantised", coarse)
+    monkeypatch.setattr("exporter.engines.WORTHWHILE", -0.99)  # so that int8 ranks first
+    hazecast("export", STORED_RUN, "--out", tmp_path, "--prune", 0)
+    assert Bundle.open(tmp_path).contents.models["stllm"].variants[0].precision == "float32"
 
 
 def test_a_bundle_holds_no_readings_no_pickle_and_no_paths(trained):
@@ -93,6 +133,11 @@ def test_a_bundle_holds_no_readings_no_pickle_and_no_paths(trained):
         assert file.suffix in (".json", ".onnx", ".safetensors")
         assert "readings" not in file.name
         assert str(Path(torch.__file__).parent).encode() not in file.read_bytes()
+    bundle = Bundle.open(trained.bundle)
+    for model in bundle.contents.models.values():
+        example = load(bundle.folder.read(model.variants[0].example))
+        for name, value in synthetic(window(model.inputs, 1)).items():
+            np.testing.assert_array_equal(example[name], value)
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from exporter.gate import Error, Tolerance
 from exporter.shrinking import AMOUNTS, cut_by, smallest
 
-BEFORE = {0: Error(900, 90), 1: Error(100, 10)}
+BEFORE = {0: Error(10, 5, 90), 1: Error(10, 5, 10)}
 IMPORTANCE = {
     "block.temporal.heads": torch.tensor([1.0, 4, 2, 3]),
     **{f"gpt2.layers.{i}.heads": torch.arange(12.0) * x for i, x in enumerate([5, 1, 2, 6, 3, 4])},
@@ -15,17 +15,20 @@ IMPORTANCE = {
 
 
 @pytest.mark.parametrize(
-    ("totals", "breach"),
+    ("large", "small", "interval", "breach"),
     [
-        ((908, 101.9), None),
-        ((800, 90), None),
-        ((911, 100), "MAE overall rises from 10.000 to 10.110"),
-        ((890, 102.1), "MAE in subgraph 1 rises from 10.000 to 10.210"),
-        ((float("nan"), 100), "MAE overall"),
+        (10.08, 10.19, 5.09, None),
+        (9, 9, 4, None),
+        (10.19, 9.5, 5, "MAE overall rises from 10.000 to 10.121"),
+        (9.9, 10.21, 5, "MAE in subgraph 1 rises from 10.000 to 10.210"),
+        (10, 10, 5.2, "the interval's loss rises"),
+        (float("nan"), 10, 5, "MAE overall"),
+        (10, 10, float("nan"), "the interval's loss"),
     ],
 )
-def test_the_gate_allows_1_percent_overall_and_2_in_a_subgraph(totals, breach):
-    found = Tolerance().breach(BEFORE, {0: Error(totals[0], 90), 1: Error(totals[1], 10)})
+def test_the_gate_limits_the_network_each_subgraph_and_the_interval(large, small, interval, breach):
+    after = {0: Error(large, interval, 90), 1: Error(small, interval, 10)}
+    found = Tolerance(0.01, 0.02).breach(BEFORE, after)
     assert found is None if breach is None else found.startswith(breach)
 
 

@@ -3,7 +3,7 @@ import shutil
 import onnxruntime
 import pytest
 
-from hazecast.runtime import CUDA, Session, choose_provider
+from hazecast.runtime import CUDA, Session, choose_device
 
 
 @pytest.fixture
@@ -12,9 +12,9 @@ def forecast(hazecast, trained, tmp_path):
         out = ("--out", tmp_path / "out.csv")
         return hazecast("forecast", bundle, trained.readings, *out, *options, status=status)
 
-    choose_provider.cache_clear()
+    choose_device.cache_clear()
     yield run
-    choose_provider.cache_clear()
+    choose_device.cache_clear()
 
 
 def test_any_truncated_or_missing_file_is_refused(forecast, trained, tmp_path):
@@ -37,7 +37,7 @@ def test_hardware_that_computes_wrongly_is_refused(forecast, monkeypatch, fault)
 
 @pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="has the GPU package")
 def test_cuda_is_refused_without_the_gpu_package_and_auto_names_its_choice(forecast, caplog):
-    assert "needs onnxruntime-gpu" in forecast("--device", "cuda")
+    assert "it needs onnxruntime-gpu" in forecast("--device", "cuda")
     forecast(status=0)
     assert "Forecasting on cpu." in caplog.messages
 
@@ -45,5 +45,6 @@ def test_cuda_is_refused_without_the_gpu_package_and_auto_names_its_choice(forec
 @pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="has the GPU package")
 @pytest.mark.filterwarnings("ignore:Specified provider")
 def test_cuda_is_refused_when_the_session_falls_back_to_the_cpu(forecast, monkeypatch):
-    monkeypatch.setattr("hazecast.runtime.choose_provider", lambda _: CUDA)
-    assert "would run on the CPU" in forecast("--device", "cuda")
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CUDA])
+    assert "would run on the CPU: check the GPU" in forecast("--device", "cuda")
+    assert choose_device("auto") == "cpu"

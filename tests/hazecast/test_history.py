@@ -15,3 +15,12 @@ def test_an_abridged_history_keeps_validation_and_whole_windows_from_every_seaso
     for row in np.append(kept.training_rows(36), kept.validation_rows())[::13]:
         window = np.s_[row - 119 : row + 1]
         np.testing.assert_array_equal(kept.grid.values[window], whole.grid.values[window])
+
+
+def test_the_stretches_lie_where_the_readings_are(monkeypatch):
+    monkeypatch.setattr("hazecast.history.STATION_HOURS_KEPT", 1)
+    stations, grid = simulate(stations=2, days=365)
+    grid.values[3 * 24 : 30 * 24] = grid.values[90 * 24 : -7 * 24] = np.nan
+    whole = prepare_history(stations, grid, None)
+    kept = History.from_abridged(whole.abridged(), whole.span, whole.network)
+    assert kept.grid.mask[kept.training_rows(36)].any(axis=(1, 2)).sum() >= 3 * 200

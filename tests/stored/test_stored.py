@@ -19,6 +19,6 @@ def test_the_stored_bundle_forecasts_as_it_did(hazecast, tmp_path):
 
 
 def test_the_stored_run_exports_to_the_same_forecasts(hazecast, tmp_path, monkeypatch):
-    monkeypatch.setattr("exporter.workshop.WORTHWHILE", 1000)  # stay in float32
+    monkeypatch.setattr("exporter.engines.WORTHWHILE", 1000)  # stay in float32
     hazecast("export", FOLDER / "run", "--out", tmp_path / "bundle", "--prune", 0)
     assert_forecasts_as_it_did(hazecast, tmp_path / "bundle", tmp_path / "out.parquet")
