@@ -107,10 +107,11 @@ def pruned(
 
     def attempt(cut: Cut) -> Family | None:
         bare = original.cut(cut)
+        family = recovered(bare, recipe, training)
+        breach = gate.breach(gate.errors(family))
         # With few readings, recovery may overfit and do more harm than the cut.
-        for family in (recovered(bare, recipe, training), bare):
-            if not (breach := gate.breach(gate.errors(family))):
-                break
+        if breach and not gate.breach(gate.errors(bare)):
+            family, breach = bare, None
         log.info("%s at %s parameters: %s.", bare.name, f"{bare.parameters:,}", breach or "passes")
         if breach and amount:
             raise failure(original, breach)
