@@ -23,7 +23,7 @@ from hazecast.files.reading_options import ReadingOptions
     help="How many of the last hours to keep from training and replay.",
 )
 @click.option(
-    "--steps", type=click.IntRange(min=1), default=400, show_default=True, help="Training steps."
+    "--steps", type=click.IntRange(min=1), default=300, show_default=True, help="Training steps."
 )
 @reading_options
 def demo(

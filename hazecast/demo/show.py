@@ -63,7 +63,8 @@ def show(script: Script, folder: Path) -> None:
             *("train", "past.parquet", "--stations", "stations.csv", "--out", "run"),
             *("--subgraphs", agents, "--steps", script.steps, "--trials", TRIALS),
         )
-        processes.run("export", "run", "--out", "bundle")
+        # The search for a cut takes as long as the training, and gains little at this size.
+        processes.run("export", "run", "--out", "bundle", "--prune", 0)
         broker = Broker("127.0.0.1", free_port(), protocol="3.1.1")
         processes.start("broker", broker.port, module="hazecast.demo.broker")
         with _connect(broker, processes) as connection:
