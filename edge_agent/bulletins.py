@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edge_agent.clocks import SILENT_HOURS
 from hazecast.arrays import Floats
 from hazecast.grid import Grid
 from hazecast.hours import hour_text
+from hazecast.inputs.windows import STALE_HOURS
 
 if TYPE_CHECKING:
     from hazecast.forecasting import Rows
@@ -68,7 +68,7 @@ def _silence(pm25: Floats, start: int) -> str | None:
     if not len(reported):
         return f"no PM2.5 reading in the last {len(pm25)} hours"
     last = int(reported[-1])
-    if len(pm25) - 1 - last >= SILENT_HOURS:
+    if len(pm25) - 1 - last >= STALE_HOURS:
         return f"no PM2.5 reading since {hour_text(start + last)}"
     return None
 

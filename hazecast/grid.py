@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hazecast.arrays import Flags, Floats
+from hazecast.arrays import Flags, Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Grid:
     def series(self, variable: str) -> Floats:
         """One variable as [hour, station]."""
         return self.values[:, :, self.variables.index(variable)]
+
+    def filled_rows(self, variable: str) -> Integers:
+        """The rows in which any station has this variable."""
+        return np.flatnonzero(~np.isnan(self.series(variable)).all(axis=1))
 
     def between(self, start: int, end: int) -> "Grid":
         """The hours from `start` up to `end`. Those outside this grid are gaps."""

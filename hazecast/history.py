@@ -59,7 +59,7 @@ class History:
         count = max(
             STATION_HOURS_KEPT // len(self.grid.stations) // STRETCH_HOURS, FEWEST_STRETCHES
         )
-        origins = filled = np.flatnonzero(~np.isnan(self.training.series("pm25")).all(axis=1))
+        origins = filled = self.training.filled_rows("pm25")
         if count * STRETCH_HOURS < len(filled):
             starts = filled[np.linspace(0, len(filled) - STRETCH_HOURS, count).astype(int)]
             origins = (starts[:, None] + np.arange(LEAD_IN_HOURS, STRETCH_HOURS)).ravel()

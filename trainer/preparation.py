@@ -24,7 +24,7 @@ VALIDATION_HOURS = (3 * 24, 26 * 7 * 24)
 def prepare_history(stations: Stations, grid: Grid, subgraphs: int | None) -> History:
     """Hold out the last tenth of the hours that have PM2.5, within 3 days and 26 weeks."""
     check_located(grid, stations)
-    filled = np.flatnonzero(~np.isnan(grid.series("pm25")).all(axis=1))
+    filled = grid.filled_rows("pm25")
     if len(filled) < FEWEST_HOURS:
         raise HazecastError(
             f"Training needs PM2.5 in at least {FEWEST_HOURS} hours ({FEWEST_HOURS // 24} days), "

@@ -63,11 +63,9 @@ def specialising(base: Recipe) -> Recipe:
 class Stages:
     def __init__(self, name: str, design: Design, job: Job) -> None:
         self.name, self.job, self.whole_subgraphs = name, job, design.model.couples_stations
-        self.subgraph, self.count = (
-            job.history.network.subgraph,
-            len(job.history.network.neighbours),
-        )
-        layout = design.inputs.layout(job.history.network.stations, self.subgraph)
+        network = job.history.network
+        self.count = len(network.neighbours)
+        layout = design.inputs.layout(network.stations, network.subgraph)
         self.windows = layout.windows(job.history.grid)
 
     def base(self, design: Design, deadline: float) -> Fitted:

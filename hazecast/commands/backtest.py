@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from hazecast.files.stations import read_stations
 from hazecast.forecasting import Forecaster
 from hazecast.grid import Grid
 from hazecast.hours import hour_text
-from hazecast.inputs.windows import LOOKBACK, latest_readings
+from hazecast.inputs.windows import LOOKBACK, STALE_HOURS, latest_readings
 from hazecast.network import check_located
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ def _warn_of_silence(grid: Grid) -> None:
     """Say when forecasts from the last hour rest on old readings."""
     _, ages = latest_readings(grid.series("pm25")[-LOOKBACK:])
     age = ages[-1]
-    if stale := [x for x, hours in zip(grid.stations, age, strict=True) if 24 <= hours < LOOKBACK]:
+    if stale := list(compress(grid.stations, (age >= STALE_HOURS) & (age < LOOKBACK))):
         log.warning("The forecasts of %s are stale: no PM2.5 for a day or more.", some(stale))
     if (lag := int(np.median(age))) > 1:
         log.warning(

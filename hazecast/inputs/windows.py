@@ -9,6 +9,8 @@ from hazecast.arrays import Flags, Floats, Integers
 
 LOOKBACK = 96
 """A station gets a forecast if it has a reading in this many hours up to the origin."""
+STALE_HOURS = 24
+"""A forecast is stale once its station has had no reading for this many hours."""
 
 
 def latest_readings(series: Floats) -> tuple[Floats, Integers]:
