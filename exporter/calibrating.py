@@ -50,12 +50,12 @@ def calibrate(bundle: Bundle, history: History, device: str) -> Calibration | No
     for label in np.unique(history.network.subgraph).tolist():
         forecaster = Forecaster(bundle, label, device=device)
         own = grid.between(origins[0] + 1 - forecaster.lookback, grid.end)
-        own = own.select(forecaster.stations.ids)
+        own, means = own.select(forecaster.stations.ids), history.means
         # One origin from each of `count` parts, so that subgraphs sample different hours.
         drawn = np.array([rng.choice(x) for x in np.array_split(origins, min(count, len(origins)))])
-        plain.append(_outcomes(forecaster, own, drawn, None))
+        plain.append(_outcomes(forecaster, own, means, drawn, None))
         if forecaster.weather:
-            informed.append(_outcomes(forecaster, own, drawn, _simulated(own, drawn, rng)))
+            informed.append(_outcomes(forecaster, own, means, drawn, _simulated(own, drawn, rng)))
     if stretch := fitted(plain, days):
         return Calibration(plain=stretch, informed=fitted(informed, days) if informed else None)
     return None
@@ -87,9 +87,13 @@ def _curve(reach: Floats) -> Floats:
 
 
 def _outcomes(
-    forecaster: Forecaster, grid: Grid, origins: Integers, weather: Weather | None
+    forecaster: Forecaster,
+    grid: Grid,
+    means: Grid | None,
+    origins: Integers,
+    weather: Weather | None,
 ) -> Outcomes:
-    rows = forecaster.forecast(grid, origins.tolist(), weather)
+    rows = forecaster.forecast(grid, origins.tolist(), weather, means)
     truth = grid.series("pm25")[rows.time - grid.start, rows.station]
     reach = intervals.reach(truth, *rows.interval)
     if weather:

@@ -106,7 +106,7 @@ class BundleContents(Contents):
     @property
     def format(self) -> int:
         formats = [model.format for model in self.models.values()]
-        return max(*formats, 3 if self.calibration else 1)
+        return max(*formats, self.network.format, 3 if self.calibration else 1)
 
     def check_takes_weather(self) -> None:
         if not self.weather:

@@ -18,6 +18,7 @@ from hazecast.errors import HazecastError
 from hazecast.grid import Grid
 from hazecast.inputs.stllm import HORIZON
 from hazecast.inputs.windows import LOOKBACK
+from hazecast.network import Network
 from hazecast.runtime import Session, choose_device
 from hazecast.stations import Stations
 from hazecast.weather import WEATHER, Weather
@@ -109,7 +110,7 @@ class Forecaster:
             self.model += "+" + hashlib.sha256(b"".join(learned.values())).hexdigest()[:8]
         models = bundle.contents.models.values()
         self._models = [
-            _Model(bundle, model, self.stations, self.subgraph, device, learned.get(name))
+            _Model(bundle, model, network, device, learned.get(name))
             for name, model in bundle.contents.models.items()
         ]
         self.lookback, self.variables = bundle.contents.lookback, bundle.contents.variables
@@ -121,18 +122,26 @@ class Forecaster:
         indexed = (model.inputs for model in models if model.inputs.kind == "cnn-bilstm")
         self.standard = next((STANDARDS[inputs.standard] for inputs in indexed), None)
 
-    def forecast(self, grid: Grid, origins: Sequence[int], weather: Weather | None = None) -> Rows:
+    def forecast(
+        self,
+        grid: Grid,
+        origins: Sequence[int],
+        weather: Weather | None = None,
+        means: Grid | None = None,
+    ) -> Rows:
         """Rows for each station that has a reading in the 96 hours up to an origin.
 
-        Nothing but `weather` tells the models of the hours after it.
+        Nothing but `weather` tells the models of the hours after it. If the network has areas and
+        their `means` are not given, they come from the readings in `grid`.
         """
         hours = np.asarray(origins)
         ahead = weather.ahead(hours, self.stations.ids) if weather and self.weather else None
         grid = grid.between(int(hours.min()) - self.lookback + 1, int(hours.max()) + 1)
+        means = means or self.network.heard_means(grid)
         grid = grid.select(self.stations.ids, self.variables)
         values = np.full((len(COLUMNS), len(hours), len(self.stations), HORIZON), np.nan)
         for model in self._models:
-            output = model.forecast(grid, hours - grid.start, ahead)
+            output = model.forecast(grid, hours - grid.start, ahead, means)
             for index, name in enumerate(model.inputs.columns):
                 values[COLUMNS.index(name), ..., : output.shape[2]] = output[..., index]
         origin, station = np.nonzero(~np.isnan(values[..., 0]).all(axis=0))
@@ -189,13 +198,12 @@ class _Model:
         self,
         bundle: Bundle,
         model: ExportedModel,
-        stations: Stations,
-        subgraph: Integers,
+        network: Network,
         device: str,
         learned: bytes | None,
     ) -> None:
-        self.inputs = model.inputs
-        self._layout = model.inputs.layout(stations, subgraph)
+        self.inputs, subgraph = model.inputs, network.subgraph
+        self._layout = model.inputs.layout(network.stations, subgraph, network.surroundings)
         sessions: dict[str, Session] = {}
         self._subgraphs = []
         for label in np.unique(subgraph):
@@ -209,11 +217,13 @@ class _Model:
                 )
             self._subgraphs.append((np.flatnonzero(subgraph == label), sessions[given.weights]))
 
-    def forecast(self, grid: Grid, rows: Integers, ahead: Floats | None) -> Floats:
+    def forecast(
+        self, grid: Grid, rows: Integers, ahead: Floats | None, means: Grid | None
+    ) -> Floats:
         """[origin, station, lead, column], NaN for a station without a recent reading."""
         skipped = int(rows.min()) + 1 - self.inputs.lookback  # hours that only another model needs
         grid, rows = grid.between(grid.start + skipped, grid.end), rows - skipped
-        windows = self._layout.windows(grid, rows)
+        windows = self._layout.windows(grid, rows, means)
         shape = (len(rows), len(grid.stations), windows.horizon, len(self.inputs.columns))
         output = np.empty(shape, np.float32)
         for members, session in self._subgraphs:
@@ -223,5 +233,5 @@ class _Model:
                 weather = None if ahead is None else ahead[part, members]
                 inputs = windows.inputs(rows[part, None], members[None], weather)
                 output[part, members] = session(inputs)
-        output[np.isnan(windows.latest[rows])] = np.nan
+        output[np.isnan(windows.latest[rows, : len(grid.stations)])] = np.nan
         return self.inputs.published(output)

@@ -36,13 +36,15 @@ class Span(Record):
 class History:
     """`split` is the first row of `grid` that no model trains on, as input or as truth.
 
-    `origins` are the rows before it that training may use.
+    `origins` are the rows before it that training may use. `means` are those of the areas that the
+    network's members see, if it has any.
     """
 
     grid: Grid
     split: int
     origins: Integers
     network: Network
+    means: Grid | None = None
 
     @property
     def training(self) -> Grid:
@@ -65,8 +67,10 @@ class History:
 
     def windows(self, inputs: Inputs) -> Windows:
         """The papers' models have no regions to prepare, and so get every origin."""
-        layout = inputs.layout(self.network.stations, self.network.subgraph)
-        return layout.windows(self.grid, self.offered_rows() if inputs.regions else None)
+        network = self.network
+        layout = inputs.layout(network.stations, network.subgraph, network.surroundings)
+        rows = self.offered_rows() if inputs.regions else None
+        return layout.windows(self.grid, rows, self.means)
 
     def abridged(self) -> bytes:
         """The validation hours, and stretches of the training hours from all of its seasons."""
@@ -88,4 +92,5 @@ class History:
         values = np.full((span.end - span.start, *stored["values"].shape[1:]), np.nan, np.float32)
         values[stored["rows"]] = stored["values"]
         grid = Grid(network.stations.ids, span.variables, span.start, values)
-        return cls(grid, span.split - span.start, stored["origins"], network)
+        split = span.split - span.start
+        return cls(grid, split, stored["origins"], network, network.heard_means(grid))

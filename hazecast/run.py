@@ -68,7 +68,7 @@ class RunContents(Contents):
 
     @property
     def format(self) -> int:
-        return max(model.inputs.format for model in self.models.values())
+        return max(self.network.format, *(model.inputs.format for model in self.models.values()))
 
 
 def frozen_file(model: str, shape: int) -> str:

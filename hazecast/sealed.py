@@ -19,9 +19,9 @@ from hazecast.errors import HazecastError
 from hazecast.record import Record
 
 Kind = Literal["run", "bundle"]
-# Format 2 has models that take weather, and format 3 a model's background, a bundle's
-# calibration and its APSO trials. A folder says the lowest format that can hold it.
-FORMATS: dict[Kind, int] = {"run": 3, "bundle": 3}
+# Format 2 has models that take weather; format 3 a model's background, a bundle's calibration
+# and its APSO trials; format 4 areas. A folder says the lowest format that can hold it.
+FORMATS: dict[Kind, int] = {"run": 4, "bundle": 4}
 STORED_NAME = re.compile(r"[\w-]+\.[0-9a-f]{12}\.(onnx|safetensors)(\.part)?")
 
 

@@ -25,16 +25,21 @@ class Stations:
     def take(self, indices: Integers) -> "Stations":
         return Stations(tuple(self.ids[i] for i in indices), self.lat[indices], self.lon[indices])
 
+    def __add__(self, other: "Stations") -> "Stations":
+        lat, lon = np.append(self.lat, other.lat), np.append(self.lon, other.lon)
+        return Stations(self.ids + other.ids, lat, lon)
+
     def points(self) -> Floats:
         """[station, 3] positions in km from the Earth's centre, which know no date line."""
         lat, lon = np.radians(self.lat), np.radians(self.lon)
         unit = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)
         return np.asarray(EARTH_RADIUS_KM * unit)
 
-    def parts(self) -> Iterator[slice]:
-        """A few stations at a time, so that no table of floats holds every pair."""
-        for first in range(0, len(self), STATIONS_AT_ONCE):
-            yield slice(first, first + STATIONS_AT_ONCE)
+    def parts(self, count: int | None = None) -> Iterator[slice]:
+        """The first `count` or all, a few at a time, so that no table of floats has every pair."""
+        count = count or len(self)
+        for first in range(0, count, STATIONS_AT_ONCE):
+            yield slice(first, min(first + STATIONS_AT_ONCE, count))
 
     def distances_and_bearings(self, part: slice = slice(None)) -> tuple[Floats, Floats]:
         """[from, to] great-circle distances in km, and bearings in degrees clockwise from north.

@@ -106,6 +106,11 @@ def partition(
     multiple=True,
     help="Past weather at the stations, where DATA lacks it. Repeatable.",
 )
+@click.option(
+    "--area-means",
+    is_flag=True,
+    help="Let neighbouring agents exchange hourly means of at least three stations.",
+)
 @click.option("--until", metavar="TIME", help="Use only the hours before this one.")
 @click.option(
     "--minutes",
@@ -192,8 +197,9 @@ def train(
     from trainer.settings import Settings
 
     settings = Settings(models=tuple(x for x in MODELS if x in models or not models), **choices)
-    if weather and settings.preset == "paper":
-        raise click.UsageError("The paper preset is as published, and cannot use --weather.")
+    if (weather or settings.area_means) and settings.preset == "paper":
+        option = "--weather" if weather else "--area-means"
+        raise click.UsageError(f"The paper preset is as published, and cannot use {option}.")
     end = None if until is None else read_hour(until, reading)
     known = None
     if subgraph is not None:
@@ -204,6 +210,7 @@ def train(
         *read_network(data, stations, reading, end),
         settings.subgraphs,
         known,
+        settings.area_means,
     )
     if weather:
         history, unmeasured = with_weather(history, read_weather(weather, reading))

@@ -15,6 +15,7 @@ from hazecast.network import Network, check_located
 from hazecast.stations import Stations
 from hazecast.variables import VARIABLES
 from hazecast.weather import Weather
+from trainer.areas import with_areas
 from trainer.partition import default_subgraphs, partition
 
 log = logging.getLogger(__name__)
@@ -26,11 +27,15 @@ VALIDATION_HOURS = (3 * 24, 26 * 7 * 24)
 
 
 def prepare_history(
-    stations: Stations, grid: Grid, subgraphs: int | None, known: Network | None = None
+    stations: Stations,
+    grid: Grid,
+    subgraphs: int | None,
+    known: Network | None = None,
+    areas: bool = False,
 ) -> History:
     """Hold out the last tenth of the hours that have PM2.5, within 3 days and 26 weeks.
 
-    The stations of a `known` network keep its partition, which another CPU might not repeat.
+    A `known` network's stations keep its partition and areas, which another CPU might not repeat.
     """
     check_located(grid, stations)
     filled = grid.filled_rows("pm25")
@@ -47,11 +52,15 @@ def prepare_history(
         parts = partition(stations, subgraphs or default_subgraphs(len(stations)))
         subgraph, neighbours = parts.subgraph, parts.neighbours
     network = Network.of(stations, subgraph, neighbours)
+    if areas:
+        same = known and known.areas and known.members == network.members
+        network = known if known and same else with_areas(network)
     split = int(filled[-held_out])
     early = measured_variables(grid.between(grid.start, grid.start + split))
     if late := [name for name in grid.variables if name not in early]:
         log.warning("No model will use %s: readings begin too late to train on.", ", ".join(late))
-    return History(grid.select(network.stations.ids), split, np.arange(split), network)
+    grid = grid.select(network.stations.ids)
+    return History(grid, split, np.arange(split), network, network.heard_means(grid))
 
 
 def with_weather(history: History, weather: Weather) -> tuple[History, tuple[str, ...]]:
@@ -74,7 +83,7 @@ def with_weather(history: History, weather: Weather) -> tuple[History, tuple[str
 
 
 def within(history: History, subgraph: int) -> History:
-    """One subgraph's stations and their readings, which is all that its models see."""
+    """One subgraph's stations and their readings. With the area means, its models see no more."""
     network = history.network.only(subgraph)
     return replace(history, grid=history.grid.select(network.stations.ids), network=network)
 

@@ -31,7 +31,9 @@ class Settings(Record):
     batch: int | None = None
     learning_rate: float | None = None
     optimizer: Literal["adamw", "sgd"] | None = None
-    unmeasured: tuple[str, ...] = Field(default=(), repr=False)  # a fingerprint takes it apart
+    # A fingerprint takes these apart.
+    unmeasured: tuple[str, ...] = Field(default=(), repr=False)
+    area_means: bool = Field(default=False, repr=False)
 
     def applied_to(self, recipe: Recipe) -> Recipe:
         given = self.model_dump(include=set(Recipe.model_fields), exclude_none=True)

@@ -36,6 +36,8 @@ def fingerprint(settings: Settings, network: Network, grid: Grid) -> str:
     digest = hashlib.sha256(repr((settings, network, grid.variables, grid.start)).encode())
     if settings.preset == "edge" and (weather := edge_weather(grid)):
         digest.update(repr((weather, settings.unmeasured)).encode())
+    if network.areas:
+        digest.update(repr(network.areas).encode())
     for hour in grid.values:
         digest.update(hour.tobytes())
     return digest.hexdigest()

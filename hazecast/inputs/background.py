@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hazecast.arrays import Floats, Integers
-from hazecast.inputs.neighbourhoods import Neighbourhoods, RegionMeans
+from hazecast.inputs.neighbourhoods import Group, Neighbourhoods, RegionMeans
 from hazecast.inputs.regions import mean_of, region_count, summands
 from hazecast.inputs.windows import LOOKBACK
 from hazecast.record import Record
@@ -53,7 +53,7 @@ class Background(Record):
 
 class BackgroundLayout:
     def __init__(
-        self, spec: Background, stations: Stations, groups: list[Integers], place: Floats
+        self, spec: Background, stations: Stations, groups: list[Group], place: Floats
     ) -> None:
         self.spec = spec
         self.rings = Neighbourhoods(stations, groups, spec.rings_km, sectors=1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from hazecast.aqi.catalogue import STANDARDS
 from hazecast.aqi.names import StandardName
+from hazecast.areas import Surroundings
 from hazecast.arrays import Floats, Integers
 from hazecast.grid import Grid
 from hazecast.inputs.series import SeriesInputs, SeriesLayout, SeriesWindows
@@ -34,21 +35,29 @@ class CnnBilstmInputs(SeriesInputs):
     def variables(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(scale.variable for scale in self.scales[1:]))
 
-    def layout(self, stations: Stations, subgraph: Integers) -> "CnnBilstmLayout":
-        return CnnBilstmLayout(self, stations, subgraph)
+    def layout(
+        self, stations: Stations, subgraph: Integers, surroundings: Surroundings | None = None
+    ) -> "CnnBilstmLayout":
+        return CnnBilstmLayout(self, stations, subgraph, surroundings)
 
     def published(self, output: Floats) -> Floats:
         return STANDARDS[self.standard].published(output.astype(np.float64))
 
 
 class CnnBilstmLayout(SeriesLayout):
-    def __init__(self, spec: CnnBilstmInputs, stations: Stations, subgraph: Integers) -> None:
-        super().__init__(spec, stations, subgraph)
+    def __init__(
+        self,
+        spec: CnnBilstmInputs,
+        stations: Stations,
+        subgraph: Integers,
+        surroundings: Surroundings | None,
+    ) -> None:
+        super().__init__(spec, stations, subgraph, surroundings)
         self.standard, self.variables = STANDARDS[spec.standard], spec.variables
         # A subgraph of under four stations leaves sites empty, marked by a distance of NaN.
         self.sites = np.zeros((len(stations), SITES), np.intp)
         km = np.full((len(stations), SITES), np.nan)
-        for members in self.groups:
+        for members, _ in self.groups:
             group = stations.take(members)
             for part in group.parts():
                 distance, _ = group.distances_and_bearings(part)
@@ -61,8 +70,10 @@ class CnnBilstmLayout(SeriesLayout):
         # [station, site, 3], from 0 to 1
         self.site_place = np.dstack([self.place[self.sites] / 8 + 0.5, distance])
 
-    def windows(self, grid: Grid, rows: Integers | None = None) -> "CnnBilstmWindows":
-        return CnnBilstmWindows(self, grid, rows)
+    def windows(
+        self, grid: Grid, rows: Integers | None = None, means: Grid | None = None
+    ) -> "CnnBilstmWindows":
+        return CnnBilstmWindows(self, self.with_areas(grid, means), rows)
 
 
 class CnnBilstmWindows(SeriesWindows):

@@ -1,6 +1,7 @@
 """The means of each station's regions, worked out once for the hours that some origins need."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,19 +16,29 @@ Series = Callable[[Integers, Integers], Floats]
 """From some stations and rising rows to [station, channel, row]. Rows before 0 are gaps."""
 
 
+class Group(NamedTuple):
+    """A subgraph's stations, and all that they see: themselves first, and then any areas."""
+
+    members: Integers
+    seen: Integers
+
+
 class Neighbourhoods:
-    """The regions of every station, within its own group."""
+    """The regions of every member of the groups."""
 
     def __init__(
         self,
         stations: Stations,
-        groups: list[Integers],
+        groups: list[Group],
         rings_km: tuple[float, ...],
         sectors: int = SECTORS,
     ) -> None:
-        self.stations, self.count = len(stations), region_count(rings_km, sectors)
+        self.stations = sum(len(group.members) for group in groups)
+        self.count = region_count(rings_km, sectors)
         self.groups = [
-            (x, Regions(stations.take(x), rings_km, sectors)) for x in groups if self.count
+            (x, Regions(stations.take(x.seen), rings_km, sectors, len(x.members)))
+            for x in groups
+            if self.count
         ]
 
 
@@ -51,12 +62,12 @@ class RegionMeans:
         # Half precision, as these are the largest arrays in training.
         shape = (neighbourhoods.stations, len(hours), channels, neighbourhoods.count)
         self._means = np.empty(shape, np.float16)
-        for members, regions in neighbourhoods.groups:
+        for (members, seen), regions in neighbourhoods.groups:
             for first in range(0, len(hours), HOURS_AT_ONCE):
                 part = slice(first, first + HOURS_AT_ONCE)
-                values = series(members, hours[part]).swapaxes(1, 2)
-                means = regions.means(values.reshape(len(members), -1))
-                self._means[members, part] = means.reshape(*values.shape, regions.count)
+                values = series(seen, hours[part]).swapaxes(1, 2)
+                means = regions.means(values.reshape(len(seen), -1))
+                self._means[members, part] = means.reshape(-1, *values.shape[1:], regions.count)
 
     def at(self, row: Integers, station: Integers) -> Floats:
         """[..., lag, channel, region]"""

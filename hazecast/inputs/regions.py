@@ -35,15 +35,20 @@ def mean_of(sums: Floats) -> Floats:
 class Regions:
     """For each station of a subgraph, the region in which it sees each of the others.
 
-    Whole rings, with one sector, count the station itself too.
+    The first `viewers` look, and the rest are only seen. Whole rings, with one sector, count the
+    station itself too.
     """
 
     def __init__(
-        self, stations: Stations, rings_km: tuple[float, ...], sectors: int = SECTORS
+        self,
+        stations: Stations,
+        rings_km: tuple[float, ...],
+        sectors: int = SECTORS,
+        viewers: int | None = None,
     ) -> None:
-        self.count = region_count(rings_km, sectors)
-        self._parts = list(stations.parts())
-        self._region = np.empty((len(stations), len(stations)), np.int8)
+        self.count, viewers = region_count(rings_km, sectors), viewers or len(stations)
+        self._parts = list(stations.parts(viewers))
+        self._region = np.empty((viewers, len(stations)), np.int8)
         for part in self._parts:
             distance, bearing = stations.distances_and_bearings(part)
             ring = np.searchsorted(rings_km, distance)
@@ -53,11 +58,11 @@ class Regions:
             np.fill_diagonal(self._region, self.count)
 
     def means(self, series: Floats) -> Floats:
-        """[station, hour] to [station, hour, region], NaN where a region has no reading."""
+        """[station, hour] to [viewer, hour, region], NaN where a region has no reading."""
         stations, hours = series.shape
         terms = summands(series).reshape(stations, -1)
         regions = np.arange(self.count, dtype=np.int8)[:, None]
-        means = np.empty((stations, hours, self.count), np.float32)
+        means = np.empty((len(self._region), hours, self.count), np.float32)
         for part in self._parts:
             member = (self._region[part, None] == regions).reshape(-1, stations)
             sums = member.astype(np.float32) @ terms

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
+from hazecast.areas import Surroundings
 from hazecast.arrays import Floats, Integers
 from hazecast.cpus import one_blas_thread
 from hazecast.grid import Grid
 from hazecast.inputs.background import Background, BackgroundLayout, BackgroundWindows
-from hazecast.inputs.neighbourhoods import Neighbourhoods, RegionMeans
+from hazecast.inputs.neighbourhoods import Group, Neighbourhoods, RegionMeans
 from hazecast.inputs.outlook import outlook
 from hazecast.inputs.regions import region_count
 from hazecast.inputs.scaling import Frame, Scale
@@ -64,19 +65,38 @@ class SeriesInputs(Record):
 class SeriesLayout:
     """What the inputs need to know of where stations stand, worked out once."""
 
-    def __init__(self, spec: SeriesInputs, stations: Stations, subgraph: Integers) -> None:
-        self.spec = spec
+    def __init__(
+        self,
+        spec: SeriesInputs,
+        stations: Stations,
+        subgraph: Integers,
+        surroundings: Surroundings | None = None,
+    ) -> None:
+        self.spec, self._areas = spec, surroundings.places.ids if surroundings else ()
         self.place = spec.frame.place(stations)
         self.solar_hours = stations.lon / 15
-        self.groups: list[Integers] = [np.flatnonzero(subgraph == x) for x in np.unique(subgraph)]
+        self.groups = []
+        for label in np.unique(subgraph):
+            members = np.flatnonzero(subgraph == label)
+            areas = np.flatnonzero(surroundings.heard[label] if surroundings else [])
+            self.groups.append(Group(members, np.append(members, len(stations) + areas)))
+        stations = stations + surroundings.places if surroundings else stations
         self.regions = Neighbourhoods(stations, self.groups, spec.rings_km)
         self.background = spec.background and BackgroundLayout(
             spec.background, stations, self.groups, self.place
         )
 
+    def with_areas(self, grid: Grid, means: Grid | None) -> Grid:
+        """The stations and then the areas. Those that `means` lacks are gaps."""
+        if not self._areas:
+            return grid
+        means = (means or grid.select(())).between(grid.start, grid.end)
+        values = np.hstack([grid.values, means.select(self._areas, grid.variables).values])
+        return Grid(grid.stations + self._areas, grid.variables, grid.start, values)
+
 
 class SeriesWindows(Windows):
-    """`grid` holds the layout's stations, in its order, and every variable that is scaled.
+    """`grid` holds the layout's stations and areas, in its order, and every scaled variable.
 
     Given `rows`, it serves those origins alone, and is much quicker to make.
     """
