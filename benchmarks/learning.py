@@ -18,7 +18,7 @@ import numpy as np
 
 from edge_agent.learning.learner import Learner
 from edge_agent.learning.ledger import Ledger
-from edge_agent.learning.pupil import Pupil, Readings
+from edge_agent.learning.pupil import Beyond, Pupil, Readings
 from edge_agent.learning.rounds import hold
 from edge_agent.serving.live import LiveError
 from edge_agent.settings import Settings
@@ -42,12 +42,15 @@ class Replica:
         self.learner = Learner(pupils, ledger, Settings(subgraph, folder, device="cpu"))
         self.forecaster = Forecaster(bundle, subgraph, device="cpu")
         self.grid = grid.select(self.forecaster.stations.ids)
+        network = self.forecaster.network
+        self.means, around = network.heard_means(grid), network.surroundings
+        self.beyond = Beyond(around.places, self.means.between) if around and self.means else None
         self.board, self.live = Scoreboard(self.forecaster, self.grid), LiveError()
         self.events: Counter[str] = Counter()
 
     def serve(self, now: int) -> None:
         grid = self.grid.between(now + 1 - self.forecaster.lookback, now + 1)
-        rows = self.forecaster.forecast(grid, [now])
+        rows = self.forecaster.forecast(grid, [now], means=self.means)
         self.board.add(rows.station, rows.origin, rows.lead, rows.values)
         self.live.note(now, self.forecaster.observed(grid), rows)
 
@@ -56,7 +59,9 @@ class Replica:
         if not (plan := learner.plan(now, self.live.drifted())):
             return []
         stored = self.grid.between(self.grid.start, now + 1)
-        readings = Readings(self.forecaster.stations, stored.start, stored.between)
+        readings = Readings(
+            self.forecaster.stations, stored.start, stored.between, None, self.beyond
+        )
         rulings = {
             name: hold(pupil, ledger.entries.models[name], ledger.shelf, readings, plan)
             for name, pupil in learner.pupils.items()

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Set
 from itertools import groupby
 
 from edge_agent.intake.clocks import closed_by_wall
+from edge_agent.intake.means import MeansIntake
 from edge_agent.intake.readings import Intake
 from edge_agent.intake.subscriptions import Subscriptions
 from edge_agent.intake.weather import WeatherIntake
@@ -19,6 +20,7 @@ from edge_agent.page.view import View
 from edge_agent.serving.bulletins import encode, withdrawal
 from edge_agent.serving.forecasts import Serving
 from edge_agent.serving.outlets import Outlets
+from edge_agent.serving.sharing import Sharing
 from edge_agent.settings import Settings
 from edge_agent.stopping import Stop
 from edge_agent.storage.store import Store
@@ -54,6 +56,10 @@ class Agent:
         self.intake = Intake(store, routes, settings.event)
         self.weather = WeatherIntake(store, topics)
         self.weather.listen(forecaster)
+        self.means = MeansIntake(store, topics, settings)
+        self.means.listen(forecaster)
+        self.sharing = Sharing(store, topics, settings)
+        self.sharing.follow(forecaster)
         self.serving = Serving(forecaster, store, settings)
         self._upkeep, self._vitals, self._view = upkeep, vitals, view
         if view:
@@ -105,6 +111,8 @@ class Agent:
         self._network = network
         self.intake.listen(Routes(self._topics, forecaster.stations.ids, self._settings.sources))
         self.weather.listen(forecaster)
+        self.means.listen(forecaster)
+        self.sharing.follow(forecaster)
         self.serving.adopt(forecaster)
         if self._view:
             self._view.follow(self.serving)
@@ -113,7 +121,7 @@ class Agent:
         self._announce(connection, set(forecaster.stations.ids).difference(before.stations))
 
     def status(self, protocol: str) -> dict[str, object]:
-        intake, serving = self.intake, self.serving
+        intake, serving, sharing = self.intake, self.serving, self.sharing
         return {
             "state": "online",
             "model": serving.forecaster.model,
@@ -131,6 +139,7 @@ class Agent:
             "stuck": serving.stuck,
             "denied": sorted(self._subscriptions.denied),
             "weather": {"accepted": self.weather.accepted, "stations": serving.with_weather},
+            "areas": {"sharing": sharing.state, "sent": sharing.sent, **self.means.status()},
             "live": serving.live_errors,
             **self._upkeep.status(),
         }
@@ -139,9 +148,10 @@ class Agent:
         self._withdraw_departed(connection)
         # Subscribing again would fetch all that is retained again, so only where it may be lost.
         afresh = not (connection.resumed and self._status_sent)
-        retained = {*self._upkeep.filters(), *self.weather.stations}
+        retained = {*self._retained_filters(), *self.weather.stations}
         self._subscribe(connection, held=set() if afresh else retained)
         self._upkeep.greet(afresh)
+        self.sharing.greet(afresh)
         self._vitals.connected = True
         self._backlog_until = time.monotonic() + BACKLOG_SECONDS if connection.resumed else 0.0
         # A restarted broker may have lost whatever was retained.
@@ -154,8 +164,13 @@ class Agent:
         )
 
     def _subscribe(self, connection: Connection, held: Set[str]) -> None:
-        wanted = [*self.intake.routes.filters(), *self.weather.stations, *self._upkeep.filters()]
-        self._subscriptions.keep(connection, wanted, held)
+        wanted = [*self.intake.routes.filters(), *self.weather.stations, *self._retained_filters()]
+        self._subscriptions.keep(connection, wanted, held - self.means.unfetched)
+        self.means.unfetched.clear()
+
+    def _retained_filters(self) -> list[str]:
+        """Those for what other agents and the operator leave at the broker."""
+        return [*self.means.filters(), *self._upkeep.filters()]
 
     def _announce(self, connection: Connection, stations: Iterable[str], here: bool = True) -> None:
         for station in stations:
@@ -179,7 +194,7 @@ class Agent:
     def _step(self, connection: Connection) -> None:
         started = self._vitals.beat = time.monotonic()
         # Waiting for the last forecasts to be confirmed bounds the outgoing queue.
-        origin = None if connection.unconfirmed else self.serving.due(self._closed(), started)
+        origin = None if connection.unconfirmed else self._share_and_plan(connection, started)
         messages = connection.receive(QUIET_SECONDS if origin is None else 0.005)
         if messages:
             self._take(connection, messages)
@@ -193,14 +208,29 @@ class Agent:
         overflowed = self._queued >= SHORTEST_QUEUE and started >= self._backlog_until
         self._queued = 0 if started >= self._backlog_until else self._queued
         missed = self._upkeep.missed()
-        self._subscriptions.renew(connection, self._upkeep.filters() if overflowed else missed)
+        self._subscriptions.renew(connection, self._retained_filters() if overflowed else missed)
         if started >= self._status_at:
             self._report(connection)
+
+    def _share_and_plan(self, connection: Connection, now: float) -> int | None:
+        """Send the area means of closed hours, and return the origin to forecast from, if any."""
+        closed = self._closed()
+        # Means are never revised, and the wall clock closes hours whose readings are still queued.
+        if self._settings.event or now >= self._backlog_until:
+            self.sharing.step(connection, closed)
+        origin = self.serving.due(closed, now)
+        if closed is None or origin is None or origin == self.serving.origin:
+            return origin
+        return None if self.means.awaited(origin, closed, now) else origin
 
     def _take(self, connection: Connection, messages: list[Message]) -> None:
         rest = [each for each in messages if not self._upkeep.take(each)]
         backlog = time.monotonic() < self._backlog_until
         self._queued += sum(not each.retain for each in messages) if backlog else 0
+        if means := [each for each in rest if self.means.wants(each.topic)]:
+            rest = [each for each in rest if not self.means.wants(each.topic)]
+            if (earliest := self.means.take(means, self._closed(), time.time())) is not None:
+                self.serving.heard(earliest, time.monotonic())
         # In their order, as readings can move the clock by which weather is filed.
         for is_weather, run in groupby(rest, lambda each: each.topic in self.weather.stations):
             if is_weather:
@@ -209,6 +239,7 @@ class Agent:
                     self.serving.revised(closed or 0, time.monotonic())
             elif (earliest := self.intake.take(list(run), time.time(), backlog)) is not None:
                 self.serving.revised(earliest, time.monotonic())
+                self.sharing.revised(earliest)
                 self._vitals.last_reading = time.time()
         connection.acknowledge(messages)
 

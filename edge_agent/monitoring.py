@@ -25,6 +25,9 @@ COUNTERS = (
     ("handoffs_sent", "Weights published.", None, "handoff.sent"),
     ("handoffs_received", "Neighbours' weights taken in for the gate.", None, "handoff.received"),
     ("handoffs_refused", "Weights refused before the gate.", "reason", "handoff.refused"),
+    ("area_means_sent", "Messages of area means published.", None, "areas.sent"),
+    ("area_means_accepted", "Neighbours' messages of area means taken.", None, "areas.accepted"),
+    ("area_means_refused", "Messages of area means refused.", "reason", "areas.refused"),
 )
 LIVE = {
     "mae": "Error of the last week's forecasts.",
@@ -81,6 +84,13 @@ class Vitals:
         ):
             if moment:
                 yield GaugeMetricFamily(f"hazecast_{name}_timestamp_seconds", text, moment)
+        text = "The start of the last hour that a neighbour has sent area means for."
+        heard = GaugeMetricFamily(
+            "hazecast_area_means_timestamp_seconds", text, labels=["neighbour"]
+        )
+        for neighbour, hour in status["areas"]["heard"].items():
+            heard.add_metric([neighbour], datetime.fromisoformat(hour).timestamp() if hour else 0)
+        yield heard
         for name, text, label, path in COUNTERS:
             section, _, field = path.rpartition(".")
             counts = (status[section] if section else status).get(field)

@@ -22,6 +22,7 @@ class Settings:
     flat_rows: bool = False
     home_assistant: bool = False
     discovery_prefix: str = "homeassistant"
+    withhold_area_means: bool = False
     learn: bool = True
     learn_every: int = 168  # hours
     learn_minutes: float = 10

@@ -17,6 +17,7 @@ from edge_agent.tally import tally
 from edge_agent.trust.keys import OPERATOR, public_keys
 from edge_agent.trust.orders import Order, order_inbox
 from edge_agent.trust.parcels import Parcel, Refusal
+from hazecast.areas import check_disjoint
 from hazecast.bundle import Bundle
 from hazecast.errors import HazecastError
 from hazecast.forecasting import Forecaster
@@ -143,6 +144,7 @@ class Upkeep:
         return Studies(bundle, self._bundles.learned(bundle), self._topics, self._settings)
 
     def _line_up(self, bundle: Bundle, studies: Studies | None, added: Stations | None) -> Lineup:
+        check_disjoint(bundle.contents.network.areas)
         network = {*bundle.contents.network.stations.ids, *(added.ids if added else ())}
         learned, settings = studies.learner.learned() if studies else None, self._settings
         forecaster = Forecaster(

@@ -6,6 +6,7 @@ it see its mean as if that were one more station, in its middle.
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -14,6 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from hazecast.arrays import Flags
+from hazecast.errors import HazecastError, some
 from hazecast.grid import Grid
 from hazecast.record import Record
 from hazecast.stations import Stations
@@ -48,6 +50,15 @@ class Surroundings:
 
     places: Stations
     heard: Flags
+
+
+def check_disjoint(areas: Sequence[Area]) -> None:
+    """The means of areas that overlap could give a reading away, as could a repeated station."""
+    counts = Counter(station for area in areas for station in area.stations)
+    if repeated := [station for station, count in counts.items() if count > 1]:
+        raise HazecastError(
+            f"The bundle's areas name {some(repeated)} more than once: train again."
+        )
 
 
 def area_means(grid: Grid, areas: Sequence[Area]) -> Grid:

@@ -53,6 +53,11 @@ def from_environment(command: click.Command) -> click.Command:
 @outlet_options
 @threshold_option
 @click.option(
+    "--withhold-area-means",
+    is_flag=True,
+    help="Send no area means, even if the bundle has areas. The neighbours' are still used.",
+)
+@click.option(
     "--clock",
     type=click.Choice(["wall", "event"]),
     default=Settings.clock,

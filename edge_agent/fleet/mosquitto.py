@@ -5,7 +5,14 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping
 
 from edge_agent.fleet.plan import PORT, Place, Plan
-from edge_agent.fleet.rights import Rights, all_forecasts, bridge_name, bridge_topic, crossing
+from edge_agent.fleet.rights import (
+    Rights,
+    all_forecasts,
+    bridge_name,
+    bridge_topic,
+    crossing,
+    to_neighbours,
+)
 from edge_agent.trust import orders
 from hazecast.errors import HazecastError
 
@@ -58,7 +65,7 @@ def bridge(plan: Plan, site: Place, local_password: str, hub_password: str) -> b
     # Any client that knew a session's id could end it.
     session = f"{name}-{hashlib.sha256(hub_password.encode()).hexdigest()[:12]}"
     # A line here cannot hold a station's id, which may have spaces. The ACLs name each one.
-    outgoing = [*all_forecasts(topics), topics.status(subgraph), f"{topics.weights(subgraph)}/#"]
+    outgoing = [*all_forecasts(topics), topics.status(subgraph), *to_neighbours(topics, subgraph)]
     return _text(
         [
             "connection hub",

@@ -75,14 +75,21 @@ def sensors(plan: Plan, place: Place) -> dict[str, Rights]:
 
 
 def crossing(plan: Plan, subgraph: int) -> Rights:
-    """What an agent exchanges with the rest of the fleet. None of it holds a reading."""
+    """What an agent exchanges with the rest of the fleet. None of it holds a reading.
+
+    Area means have their rights even without areas: a bundle that brings some needs no new ones.
+    """
     topics, stations = plan.topics, plan.stations(subgraph)
-    weights = [f"{topics.weights(other)}/#" for other in plan.neighbours(subgraph)]
+    heard = [each for other in plan.neighbours(subgraph) for each in to_neighbours(topics, other)]
     forecasts = [*map(topics.forecast, stations), *map(topics.rows, stations)]
     return Rights(
-        read=[*weights, f"{topics.bundles}/#"],
-        write=[*forecasts, topics.status(subgraph), f"{topics.weights(subgraph)}/#"],
+        read=[*heard, f"{topics.bundles}/#"],
+        write=[*forecasts, topics.status(subgraph), *to_neighbours(topics, subgraph)],
     )
+
+
+def to_neighbours(topics: Topics, subgraph: int) -> list[str]:
+    return [f"{topics.weights(subgraph)}/#", f"{topics.areas(subgraph)}/+"]
 
 
 def all_forecasts(topics: Topics) -> list[str]:

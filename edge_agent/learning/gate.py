@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_agent.learning.pupil import Beyond, windows_of
 from edge_agent.learning.tensors import Tensors
 from hazecast.arrays import Floats
 from hazecast.forecasting import WINDOWS_PER_CALL
@@ -53,11 +54,12 @@ class Gate:
         start: int,
         session: Callable[[Tensors], Session],
         weather: Weather | None = None,
+        beyond: Beyond | None = None,
     ) -> None:
         grid = grid.between(start - inputs.lookback, grid.end).select(variables=inputs.variables)
         rows = np.arange(inputs.lookback - 1, len(grid.values))
-        windows = inputs.layout(stations, np.zeros(len(stations), int)).windows(grid, rows)
-        rows = rows[windows.scorable[rows].any(axis=1)]
+        windows = windows_of(inputs, stations, grid, rows, beyond)
+        rows = rows[windows.scorable[rows, : len(stations)].any(axis=1)]
         self.open = len(rows) >= FEWEST_ORIGINS
         count = min(max(MOST_FORECASTS // len(stations), FEWEST_ORIGINS), len(rows))
         rows = rows[np.linspace(0, len(rows) - 1, count).astype(int), None]

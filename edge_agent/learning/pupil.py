@@ -4,14 +4,39 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from safetensors.numpy import load
 
 from edge_agent.learning.tensors import Tensors
+from hazecast.areas import Surroundings
+from hazecast.arrays import Integers
 from hazecast.bundle import Bundle, ExportedModel, Variant
 from hazecast.grid import Grid
+from hazecast.inputs.catalogue import Inputs
+from hazecast.inputs.windows import Windows
 from hazecast.runtime import Session
 from hazecast.stations import Stations
 from hazecast.weather import Weather
+
+
+@dataclass(frozen=True)
+class Beyond:
+    """The middles of the areas that a subgraph sees, and their means `between(start, end)`."""
+
+    places: Stations
+    between: Callable[[int, int], Grid]
+
+
+def windows_of(
+    inputs: Inputs, stations: Stations, grid: Grid, rows: Integers, beyond: Beyond | None
+) -> Windows:
+    """One subgraph's windows, as they are served."""
+    labels = np.zeros(len(stations), int)
+    if not beyond:
+        return inputs.layout(stations, labels).windows(grid, rows)
+    surroundings = Surroundings(beyond.places, np.ones((1, len(beyond.places)), bool))
+    means = beyond.between(grid.start, grid.end)
+    return inputs.layout(stations, labels, surroundings).windows(grid, rows, means)
 
 
 @dataclass(frozen=True)
@@ -25,6 +50,7 @@ class Readings:
     first: int
     between: Callable[[int, int], Grid]
     weather: Weather | None = None
+    beyond: Beyond | None = None
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,9 @@ class _Round:
         inputs = pupil.exported.inputs
         grid = readings.between(plan.start - inputs.lookback, plan.now + 1)
         session = partial(pupil.session, device=choose_device(plan.device))
-        self.gate = Gate(inputs, readings.stations, grid, plan.start, session, readings.weather)
+        self.gate = Gate(
+            inputs, readings.stations, grid, plan.start, session, readings.weather, readings.beyond
+        )
 
     def ruling(self) -> Ruling:
         lineage, train = self.lineage, self.plan.train

@@ -4,7 +4,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from edge_agent.learning.pupil import Pupil, Readings
+from edge_agent.learning.pupil import Pupil, Readings, windows_of
 from edge_agent.learning.tensors import Tensors, blended
 from hazecast.fitting.devices import torch_device
 from hazecast.fitting.fit import Task, fit
@@ -66,7 +66,7 @@ def samples(pupil: Pupil, model: Model, readings: Readings, start: int, end: int
     inputs, labels = pupil.exported.inputs, np.zeros(len(readings.stations), int)
     grid = readings.between(start - inputs.lookback, end).select(variables=inputs.variables)
     rows = thinned(grid, np.arange(inputs.lookback - 1, len(grid.values)), ENOUGH_SAMPLES)
-    windows = inputs.layout(readings.stations, labels).windows(grid, rows)
+    windows = windows_of(inputs, readings.stations, grid, rows, readings.beyond)
     return Samples(windows, rows, labels, labels == 0, model.couples_stations)
 
 

@@ -11,12 +11,13 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from edge_agent.learning.ledger import Lineage, Shelf
-from edge_agent.learning.pupil import Pupil, Readings
+from edge_agent.learning.pupil import Beyond, Pupil, Readings
 from edge_agent.learning.rounds import Plan, Ruling, hold
 from edge_agent.storage.database import database
 from edge_agent.storage.store import Store
@@ -124,7 +125,10 @@ def _work(request: Request) -> dict[str, Ruling]:
             return grid.between(start, end)
 
         weather = store.weather(plan.start - 1, plan.now)
-        readings = Readings(stations, store.first_hour() or 0, between, weather)
+        beyond = None
+        if around := request.network.surroundings:
+            beyond = Beyond(around.places, partial(store.means.grid, areas=around.places.ids))
+        readings = Readings(stations, store.first_hour() or 0, between, weather, beyond)
         shelf = Shelf(request.shelf)
         return {
             name: hold(Pupil(bundle, name, request.subgraph), lineage, shelf, readings, plan)

@@ -25,6 +25,7 @@ class Reason(StrEnum):
     TOO_OLD = "too_old"
     NO_STATION = "no_station"
     OTHER_STATION = "other_station"
+    OTHER_AREA = "other_area"
 
 
 MEANINGS = {
@@ -47,4 +48,5 @@ MEANINGS = {
     Reason.TOO_OLD: "it is older than the single readings that the store keeps",
     Reason.NO_STATION: "it has no station id at the source's `station`",
     Reason.OTHER_STATION: "its station is not one of this agent's",
+    Reason.OTHER_AREA: "an area is not that neighbour's in this bundle, as during a rollout",
 }

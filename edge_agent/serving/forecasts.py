@@ -38,6 +38,7 @@ class Serving:
         self._store = store
         self._settings = settings
         self._correct_at: float | None = None
+        self._repeats = 0  # forecasts of this origin that late area means have asked for
         self._tracker = self._tracker_for(forecaster)
 
     def adopt(self, forecaster: Forecaster) -> None:
@@ -50,8 +51,15 @@ class Serving:
 
     def revised(self, hour: int, monotonic: float) -> None:
         """Note that the origins from `hour` on have other readings or weather."""
+        if self.origin is not None and hour <= self.origin:
+            soon = monotonic + CORRECTION_SECONDS
+            self._correct_at = soon if self._correct_at is None else min(self._correct_at, soon)
+
+    def heard(self, hour: int, monotonic: float) -> None:
+        """The same for area means. The delay doubles, so they cost at most 12 forecasts an hour."""
         if self.origin is not None and hour <= self.origin and self._correct_at is None:
-            self._correct_at = monotonic + CORRECTION_SECONDS
+            self._correct_at = monotonic + CORRECTION_SECONDS * 2**self._repeats
+            self._repeats += 1
 
     def due(self, closed: int | None, monotonic: float) -> int | None:
         """The origin to forecast from now, if any."""
@@ -80,6 +88,7 @@ class Serving:
                 store.remember("served", origin)
         new_hour = origin != self.origin
         self.origin, self._correct_at = origin, None
+        self._repeats = 0 if new_hour else self._repeats
         if store.last_hour(origin + 1) is None:
             return {}  # nothing to forecast from yet, and nothing to withdraw
         grid = store.recent(origin + 1 - needed, origin + 1, forecaster.stations.ids)
@@ -88,7 +97,9 @@ class Serving:
         weather = store.weather(origin, origin) if forecaster.weather else None
         informed = {weather.stations[x] for x in np.unique(weather.station)} if weather else set()
         self.with_weather = len(informed.intersection(grid.stations))
-        rows = forecaster.forecast(grid, [origin], weather)
+        areas = [area.name for area in forecaster.network.heard_areas]
+        means = store.means.grid(grid.start, grid.end, areas) if areas else None
+        rows = forecaster.forecast(grid, [origin], weather, means)
         # The models may look back for weeks, but scores and the page need the index of days.
         averaged = forecaster.standard.hours - 1 if forecaster.standard else 0
         observed = forecaster.observed(grid.between(grid.end - LOOKBACK - averaged, grid.end))

@@ -67,6 +67,14 @@ MIGRATIONS = (
     INSERT INTO weather SELECT *, NULL, NULL, NULL, NULL, NULL, NULL FROM undated;
     DROP TABLE undated;
     """,
+    # A pollutant's cell holds the 24 hours of the day as little-endian float32.
+    """
+    CREATE TABLE means (
+        day INTEGER, area TEXT, pm25 BLOB, pm10 BLOB, so2 BLOB, no2 BLOB, o3 BLOB, co BLOB,
+        PRIMARY KEY (day, area)
+    ) WITHOUT ROWID;
+    CREATE TABLE fixed (hour INTEGER PRIMARY KEY);
+    """,
 )
 
 

@@ -14,6 +14,7 @@ from typing import Literal
 import numpy as np
 
 from edge_agent.messages.payloads import Reading
+from edge_agent.storage.means import Means
 from hazecast.arrays import Floats
 from hazecast.grid import Grid
 from hazecast.hourly import hourly_grid
@@ -29,7 +30,8 @@ WEATHER_HOURS_KEPT = 96  # the gate of learning looks back 72
 
 # closed: the event clock. served: the last origin published. horizon: the first hour whose
 # readings are still there one by one, and so the first that a late reading can correct.
-Fact = Literal["closed", "served", "horizon"]
+# ring: how many topics of our area means the broker may retain.
+Fact = Literal["closed", "served", "horizon", "ring"]
 
 
 def _upsert(table: str, key: str, names: Sequence[str] = NAMES) -> str:
@@ -56,6 +58,7 @@ _GAPS = (np.nan,) * len(NAMES)  # SQLite stores NaN as NULL, and Python binds it
 
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
+        self.means = Means(connection)
         self._db = connection
         self._numbers: dict[str, int] = {}
         self._held: Grid | None = None  # the hours that `recent` has read, while they still hold
@@ -80,8 +83,8 @@ class Store:
     def recall(self, name: Fact) -> int | None:
         return self._value("SELECT value FROM facts WHERE name = ?", name)
 
-    def remember(self, name: Fact, hour: int) -> None:
-        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, hour))
+    def remember(self, name: Fact, value: int) -> None:
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
 
     def roster(self) -> set[str]:
         """The stations whose retained forecasts are this agent's to keep true."""
@@ -175,6 +178,7 @@ class Store:
         kept = self._start_of_last(keep_hours, origin)
         self._db.execute("DELETE FROM hours WHERE hour < ?", (kept,))
         self._hold_only(kept, FOREVER)
+        self.means.prune(kept)
         self._db.execute("DELETE FROM weather WHERE hour < ?", (origin - WEATHER_HOURS_KEPT,))
 
     def grid(self, start: int, end: int, variables: Sequence[str] = NAMES) -> Grid:

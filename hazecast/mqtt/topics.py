@@ -10,7 +10,17 @@ from hazecast.errors import HazecastError
 _PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(17) for end in (0xFFFE, 0xFFFF))
 _FORBIDDEN = f"+#\x00-\x1f\x7f-\x9f\ufdd0-\ufdef{_PLANE_ENDS}"
 _ESCAPED = re.compile(f"[/%{_FORBIDDEN}]")
-_BRANCHES = ("readings", "weather", "forecasts", "rows", "agents", "weights", "bundles", "bridges")
+_BRANCHES = (
+    "readings",
+    "weather",
+    "forecasts",
+    "rows",
+    "agents",
+    "areas",
+    "weights",
+    "bundles",
+    "bridges",
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,10 @@ class Topics:
 
     def status(self, subgraph: int) -> str:
         return f"{self.prefix}/agents/{subgraph}/status"
+
+    def areas(self, subgraph: int) -> str:
+        """The start of the topics on which a subgraph's agent shares its area means."""
+        return f"{self.prefix}/areas/{subgraph}"
 
     def weights(self, subgraph: int) -> str:
         """The start of the topics on which a subgraph's agent hands its weights on."""

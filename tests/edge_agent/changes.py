@@ -1,10 +1,18 @@
-"""Readings that a trained bundle has something to learn from."""
+"""Readings that a trained bundle has something to learn from, and bundles made from it."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from hazecast.bundle import Bundle
 from hazecast.files.readings import read_readings
+from hazecast.sealed import seal
+
+
+def remade(bundle, path, contents=None, **replaced):
+    files = {name: bundle.folder.read(name) for name in bundle.folder.manifest.files}
+    seal(path, "bundle", bundle.contents.model_copy(update=contents), files | replaced)
+    return Bundle.open(path)
 
 
 def with_new_cycle(trained, bundle):

@@ -13,7 +13,7 @@ from hazecast.errors import HazecastError
 from hazecast.files.readings import read_readings
 from hazecast.forecasting import Forecaster
 from hazecast.network import Network
-from hazecast.sealed import seal
+from tests.edge_agent.changes import remade
 from tests.edge_agent.pair import Pair
 from tests.edge_agent.rig import TOPICS, hazecast
 
@@ -23,12 +23,6 @@ def pair(trained, mosquitto, tmp_path):
     pair = Pair(trained, mosquitto.start(), tmp_path)
     yield pair
     pair.close()
-
-
-def remade(bundle, path, contents=None, **replaced):
-    files = {name: bundle.folder.read(name) for name in bundle.folder.manifest.files}
-    seal(path, "bundle", bundle.contents.model_copy(update=contents), files | replaced)
-    return Bundle.open(path)
 
 
 def deploy(pair, *arguments, keys=None):

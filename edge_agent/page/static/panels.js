@@ -50,6 +50,9 @@ export function intake(status) {
     total(status.refused) && ` Messages refused: ${tally(status.refused)}.`,
     total(status.dropped) && ` Fields dropped: ${tally(status.dropped)}.`,
     status.denied.length && ` The broker denies ${count(status.denied.length, "subscription")}.`,
+    ...Object.entries(status.areas.heard).map(
+      ([neighbour, hour]) => ` Area means of subgraph ${neighbour}: ${hour ? `up to ${when(hourOf(hour))}` : "none yet"}.`,
+    ),
   ];
 }
 

@@ -16,7 +16,7 @@ def under(*names):
 
 
 def of_agent(subgraph, *stations):
-    own = (f"weights/{subgraph}/stllm/0", f"agents/{subgraph}/status")
+    own = (f"weights/{subgraph}/stllm/0", f"areas/{subgraph}/7", f"agents/{subgraph}/status")
     return under(*own, *(f"{kind}/{x}" for kind in ("forecasts", "rows") for x in stations))
 
 
@@ -26,7 +26,12 @@ WEATHER = under(*(f"weather/{station}" for station in STATIONS))
 BUNDLES = under("bundles/chunks/0")
 AGENTS = {0: of_agent(0, "a1", "a2"), 1: of_agent(1, "b1"), 2: of_agent(2, "c1")}
 TOPICS = READINGS.union(WEATHER, BUNDLES, *AGENTS.values(), {"elsewhere"})
-RESULTS = {topic for own in AGENTS.values() for topic in own if topic.split("/")[1] != "weights"}
+RESULTS = {
+    topic
+    for own in AGENTS.values()
+    for topic in own
+    if topic.split("/")[1] not in ("weights", "areas")
+}
 
 
 def writable(client):
@@ -50,8 +55,8 @@ def test_each_account_has_its_rights_and_no_others(manifests, row, running):
         "gateway": set(),
         "operator": RESULTS | BUNDLES,
         "viewer": RESULTS,
-        "agent-0": first | BUNDLES,
-        "agent-1": second | BUNDLES,
+        "agent-0": first | BUNDLES | under("areas/1/7"),
+        "agent-1": second | BUNDLES | under("areas/0/7", "areas/2/7"),
     }
     assert {login: broker.client(login).readable() for login in reads} == reads
 
@@ -157,7 +162,9 @@ def test_rights_follow_a_station_that_moves(manifests, row, bundle_of, running):
         assert readers() == expected
 
 
-def test_a_bridge_carries_weights_forecasts_status_and_bundles_alone(manifests, row, running):
+def test_a_bridge_carries_weights_area_means_forecasts_status_and_bundles_alone(
+    manifests, row, running
+):
     fleet = manifests(row, "--per-site")
     # An account that may read everything shows what reaches the hub, whatever its own rights allow.
     with (fleet / "broker/acl").open("a") as acl:
@@ -176,7 +183,7 @@ def test_a_bridge_carries_weights_forecasts_status_and_bundles_alone(manifests, 
     assert watcher.heard.keys() == crossed
 
     # An agent that connects later still finds what came in, and nothing of a distant subgraph.
-    inward = under("weights/1/stllm/0") | BUNDLES
+    inward = under("weights/1/stllm/0", "areas/1/7") | BUNDLES
     running.wait(lambda: sites[0].client("agent-0").readable() >= inward)
     assert sites[0].client("agent-0").readable() == inward | under("readings/a1", "readings/a2")
     assert not hub.client("bridge-0").may_write("hazecast/forecasts/b1")

@@ -168,7 +168,7 @@ def test_a_store_of_the_first_format_opens(tmp_path):
         assert store.roster() == {"007"}
 
 
-@pytest.mark.parametrize("stored", [2, 3])
+@pytest.mark.parametrize("stored", [2, 3, 4])
 def test_a_store_of_a_later_format_opens_with_its_weather(tmp_path, stored):
     with closing(sqlite3.connect(tmp_path / DATABASE)) as connection:
         connection.executescript(Path(__file__).with_name(f"store_format_{stored}.sql").read_text())
