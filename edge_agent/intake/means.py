@@ -18,6 +18,7 @@ from hazecast.mqtt import Message, Topics
 log = logging.getLogger(__name__)
 
 WAIT_SECONDS = 3.0
+PLACES = frozenset(map(str, range(400)))  # in a ring of days
 
 
 class MeansIntake:
@@ -28,7 +29,8 @@ class MeansIntake:
         self._store, self._topics, self._settings = store, topics, settings
         self._senders: dict[str, int] = {}  # by the start of their topics
         self._areas: dict[int, set[str]] = {}
-        self._reached: dict[int, int] = {}  # the last hour that each sender has closed
+        # By sender and topic, so that what an earlier replay left is forgotten once replaced.
+        self._last_hours: dict[int, dict[str, int]] = {}
         self._kept_hours = 0
         self._closings: deque[tuple[int, float]] = deque()  # our closed hours, and since when
 
@@ -38,7 +40,7 @@ class MeansIntake:
         for area in forecaster.network.heard_areas:
             self._areas.setdefault(area.subgraph, set()).add(area.name)
         self._senders = {self._topics.areas(sender): sender for sender in self._areas}
-        self._reached = {x: hour for x, hour in self._reached.items() if x in self._areas}
+        self._last_hours = {sender: self._last_hours.get(sender, {}) for sender in self._areas}
         self._kept_hours = max(self._settings.keep_hours, forecaster.lookback)
         if self._areas != before:  # neighbours that took a new bundle first were not understood
             self.unfetched = set(self.filters())
@@ -47,15 +49,15 @@ class MeansIntake:
         return [f"{stem}/+" for stem in self._senders]
 
     def wants(self, topic: str) -> bool:
-        return bool(self._senders) and topic.rpartition("/")[0] in self._senders
+        stem, _, place = topic.rpartition("/")
+        return stem in self._senders and place in PLACES
 
     def take(self, messages: Sequence[Message], closed: int | None, now: float) -> int | None:
         """Commit the messages' means. If any was news, return the earliest hour among those."""
         first = max(((closed or 0) - self._kept_hours) * SECONDS_PER_HOUR, EARLIEST_SECOND)
         window = Window(first, latest_believable(now, self._settings.event), int(now))
         with self._store.transaction():
-            # An empty message only clears its topic.
-            news = [self._add(message, window) for message in messages if message.payload]
+            news = [self._add(message, window) for message in messages]
         return min((hour for hour in news if hour is not None), default=None)
 
     def awaited(self, origin: int, closed: int, monotonic: float) -> bool:
@@ -68,19 +70,26 @@ class MeansIntake:
             closings.append((closed, monotonic))
         while closings[0][0] < origin:
             closings.popleft()
-        behind = any(origin - SILENT_HOURS <= hour < origin for hour in self._reached.values())
+        behind = any(origin - SILENT_HOURS <= hour < origin for hour in self._reached().values())
         return behind and monotonic < closings[0][1] + WAIT_SECONDS
 
     def status(self) -> dict[str, object]:
-        reached = {sender: hour_text(hour) for sender, hour in self._reached.items()}
+        reached = {sender: hour_text(hour) for sender, hour in self._reached().items()}
         return {
             "accepted": self.accepted,
             "refused": dict(sorted(self.refused.items())),
             "heard": {str(sender): reached.get(sender) for sender in sorted(self._areas)},
         }
 
+    def _reached(self) -> dict[int, int]:
+        """The last hour that each sender has closed."""
+        return {sender: max(hours.values()) for sender, hours in self._last_hours.items() if hours}
+
     def _add(self, message: Message, window: Window) -> int | None:
         sender = self._senders[message.topic.rpartition("/")[0]]
+        if not message.payload:  # it clears the topic
+            self._last_hours[sender].pop(message.topic, None)
+            return None
         heard = read_means(message.payload, self._areas[sender], window)
         if isinstance(heard, Reason):
             self._refuse(heard, message.topic)
@@ -90,7 +99,7 @@ class MeansIntake:
             if not heard.means.stations:
                 return None
         self.accepted += 1
-        self._reached[sender] = max(heard.means.end - 1, self._reached.get(sender, 0))
+        self._last_hours[sender][message.topic] = heard.means.end - 1
         return self._store.means.add(heard.means)
 
     def _refuse(self, reason: Reason, topic: str) -> None:

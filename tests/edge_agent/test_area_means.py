@@ -184,13 +184,15 @@ def test_nothing_is_exchanged_until_a_bundle_brings_areas_or_after_one_ends_them
 
 
 def test_an_agent_that_was_away_works_its_means_out_after_its_backlog(fleet, divided):
+    fleet.broker = replace(fleet.broker, protocol="3.1.1")  # whose backlog comes 20 at a time
     fleet.start(0, divided, lacking=1)
     fleet.connections[0].__exit__(None)
     for station in divided.contents.network.areas[0].stations:
         (row,) = fleet.grid.select([station]).values[-1].tolist()
         values = {x: y for x, y in zip(fleet.grid.variables, row, strict=True) if not np.isnan(y)}
         reading = json.dumps({"time": hour_text(fleet.last), **values})
-        fleet.listener.publish(TOPICS.reading(station), reading.encode())
+        for _ in range(50):
+            fleet.listener.publish(TOPICS.reading(station), reading.encode())
     fleet.listener.flush()
     fleet.connect(0)
     fleet.start(1, divided)

@@ -36,10 +36,12 @@ def send(intake, divided):
     """Hands in a good message of the neighbour's, with these changes."""
     ours, theirs = (area.name for area in divided.contents.network.areas)
 
-    def send(payload=None, hour=HOUR, **changes):
+    def send(payload=None, hour=HOUR, place=0, **changes):
         fields = {"time": hour_text(hour), "hours": 1, "areas": {"THEIRS": {"pm25": [41.5]}}}
         text = json.dumps(fields | changes).replace("THEIRS", theirs).replace("OURS", ours)
-        message = Message(f"{TOPICS.areas(1)}/0", text.encode() if payload is None else payload)
+        message = Message(
+            f"{TOPICS.areas(1)}/{place}", text.encode() if payload is None else payload
+        )
         return intake.take([message], HOUR, NOW)
 
     return send
@@ -74,12 +76,7 @@ def test_a_bad_message_is_counted_and_leaves_no_trace(intake, send, reason, chan
 
 def test_only_news_asks_for_a_forecast_and_known_areas_outlast_strangers(intake, send):
     mixed = {"OURS": {"pm25": [1]}, "THEIRS": {"pm25": [41.5], "radon": "?"}}
-    assert [send(areas=mixed), send(), send(b""), send(hour=HOUR - 9)] == [
-        HOUR,
-        None,
-        None,
-        HOUR - 9,
-    ]
+    assert [send(areas=mixed), send(), send(hour=HOUR - 30, place=1)] == [HOUR, None, HOUR - 30]
     heard = {"1": hour_text(HOUR)}
     assert intake.status() == {"accepted": 3, "refused": {"other_area": 1}, "heard": heard}
     assert [intake.wants(f"{TOPICS.areas(x)}/0") for x in (0, 1, 11)] == [False, True, False]
@@ -94,6 +91,15 @@ def test_a_neighbour_that_is_up_is_awaited_briefly_and_a_replays_waits_do_not_ad
     assert intake.awaited(HOUR + 2, HOUR + 9, 101)
     assert not any(intake.awaited(HOUR + x, HOUR + 9, 100 + WAIT_SECONDS) for x in range(2, 10))
     assert not intake.awaited(HOUR + 26, HOUR + 26, 200)  # silent for a day
+
+
+def test_a_day_that_is_replaced_or_cleared_no_longer_counts_as_a_neighbours_progress(intake, send):
+    send()
+    send(hour=HOUR - 500)
+    assert intake.awaited(HOUR - 499, HOUR - 499, 0)
+    send(b"")
+    assert not intake.awaited(HOUR - 499, HOUR - 499, 0)
+    assert intake.status() == {"accepted": 2, "refused": {}, "heard": {"1": None}}
 
 
 def test_the_largest_subgraphs_day_fits_a_message_and_arrives_to_the_bit():

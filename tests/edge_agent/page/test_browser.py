@@ -208,6 +208,15 @@ def test_no_mark_covers_another_however_stations_crowd(page):
         assert abs(places - points).max() <= (0 if deviation == 4000 else 5 * 25)
 
 
+def test_the_footer_says_how_fresh_each_neighbours_means_are(page):
+    heard = {"1": "2027-01-02T08:00:00+00:00", "2": None}
+    status = {"accepted": 1, "denied": [], "areas": {"heard": heard}}
+    script = "import('./static/panels.js').then(x => arguments[1](x.intake(arguments[0])))"
+    *_, first, second = page.execute_async_script(script, status)
+    assert re.fullmatch(r" Area means of subgraph 1: up to .*Jan.*\.", first)
+    assert second == " Area means of subgraph 2: none yet."
+
+
 def test_skill_and_the_models_history_are_put_into_words(page):
     live = {"mae": 30, "persistence_mae": 20, "skill": -0.5, "hours": 24, "coverage": 0.78}
     status = {
