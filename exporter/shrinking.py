@@ -55,15 +55,13 @@ def recovered(family: Family, recipe: Recipe, training: Samples) -> Family:
     changes = {
         "optimizer": "adamw",
         "learning_rate": recipe.learning_rate / 4 if recipe.optimizer == "adamw" else 1e-4,
-        "weight_decay": 0,  # which would forget the hours that a run does not keep
-        "outlook_decay": None,
         "batch": 1 if whole else recipe.batch,
         "steps": min(RECOVERY_STEPS, recipe.steps * (recipe.batch if whole else 1)),
         "validation": 8 if whole else 4096,
         "checks": 1,
     }
     start = copied(model.trainable())
-    fit(model, Task(recipe.model_copy(update=changes), training, training, seed=1))
+    fit(model, Task(recipe.undecayed().model_copy(update=changes), training, training, seed=1))
     moved = {name: end - start[name] for name, end in copied(model.trainable()).items()}
     weights = {
         file: {name: weight + moved[name] for name, weight in old.items()}

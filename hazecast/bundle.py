@@ -16,7 +16,7 @@ from hazecast.inputs.catalogue import Inputs
 from hazecast.intervals import Calibration
 from hazecast.network import Network
 from hazecast.record import Record
-from hazecast.run import Trial
+from hazecast.run import Trial, model_format
 from hazecast.runtime import Session
 from hazecast.sealed import Contents, Sealed
 from hazecast.variables import VARIABLES
@@ -79,7 +79,7 @@ class ExportedModel(Record):
     @property
     def format(self) -> int:
         """The lowest format whose readers accept this model."""
-        return max(self.inputs.format, 3 if self.trials else 1)
+        return max(model_format(self.inputs, self.variants[0].shape), 3 if self.trials else 1)
 
 
 class BundleContents(Contents):

@@ -1,5 +1,6 @@
 """A run: what the trainer hands to the exporter."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -49,6 +50,11 @@ class Trial(Record):
     seconds: float
 
 
+def model_format(inputs: Inputs, shape: Mapping[str, JsonValue]) -> int:
+    """The lowest format of a run or a bundle whose readers can build this model."""
+    return 4 if shape.get("habits") else inputs.format
+
+
 class TrainedModel(Record):
     inputs: Inputs
     shapes: tuple[dict[str, JsonValue], ...]
@@ -68,7 +74,8 @@ class RunContents(Contents):
 
     @property
     def format(self) -> int:
-        return max(self.network.format, *(model.inputs.format for model in self.models.values()))
+        formats = (model_format(model.inputs, model.shapes[0]) for model in self.models.values())
+        return max(self.network.format, *formats)
 
 
 def frozen_file(model: str, shape: int) -> str:

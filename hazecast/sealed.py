@@ -20,7 +20,7 @@ from hazecast.record import Record
 
 Kind = Literal["run", "bundle"]
 # Format 2 has models that take weather; format 3 a model's background, a bundle's calibration
-# and its APSO trials; format 4 areas. A folder says the lowest format that can hold it.
+# and its APSO trials; format 4 areas and habits. A folder says the lowest format that holds it.
 FORMATS: dict[Kind, int] = {"run": 4, "bundle": 4}
 STORED_NAME = re.compile(r"[\w-]+\.[0-9a-f]{12}\.(onnx|safetensors)(\.part)?")
 

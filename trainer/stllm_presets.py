@@ -46,6 +46,7 @@ def edge(training: Grid, stations: Stations, settings: Settings) -> Design:
         summary=256,
         dropout=0.2,
         loss="mae",
+        habits=True,
     )
     return Design(inputs, _around(gpt2, inputs, shape), restrained_recipe(training))
 

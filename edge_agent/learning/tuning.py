@@ -73,11 +73,9 @@ def samples(pupil: Pupil, model: Model, readings: Readings, start: int, end: int
 def gentle(recipe: Recipe, count: int) -> Recipe:
     changes = {
         "learning_rate": recipe.learning_rate / (1 if recipe.optimizer == "sgd" else GENTLENESS),
-        "weight_decay": 0,  # which would pull towards zero, and so away from what is known
-        "outlook_decay": None,
         "steps": int(np.clip(count / BATCH, *STEPS)),
         "batch": min(recipe.batch, BATCH),
         "validation": min(recipe.validation, 4 * min(recipe.batch, BATCH)),
         "checks": 1,
     }
-    return recipe.model_copy(update=changes)
+    return recipe.undecayed().model_copy(update=changes)

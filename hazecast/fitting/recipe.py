@@ -1,7 +1,7 @@
 """The settings of one fit, and the schedule that follows from them."""
 
 import math
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -36,9 +36,15 @@ class Recipe(Record):
 
     def decay(self, name: str) -> float:
         """The weight decay of a matrix."""
+        if name.startswith("habits.reversion."):
+            return 0
         if self.outlook_decay is not None and name.startswith("outlook."):
             return self.outlook_decay
         return self.weight_decay
+
+    def undecayed(self) -> Self:
+        """For a fit from trained weights, which decay would draw away from what they know."""
+        return self.model_copy(update={"weight_decay": 0, "outlook_decay": None})
 
     def rate(self, progress: float) -> float:
         if self.optimizer == "sgd":

@@ -45,10 +45,15 @@ class Background(Record):
     def channel_hours(self) -> int:
         return 24 * self.norm_days + max(*self.ring_lags, *self.sector_lags)
 
+    @property
+    def usual_features(self) -> int:
+        """The first ones: the target's means, its spreads and its daily cycle."""
+        return len(self.mean_days) + 2 + 24
+
     def features(self, channels: int) -> int:
         rings = channels * len(self.ring_lags) * region_count(self.rings_km, 1)
         sectors = len(self.sector_channels) * len(self.sector_lags) * region_count(self.sectors_km)
-        return len(self.mean_days) + 2 + 24 + 2 * channels + rings + sectors + 2 * self.waves
+        return self.usual_features + 2 * channels + rings + sectors + 2 * self.waves
 
 
 class BackgroundLayout:

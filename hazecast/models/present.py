@@ -17,11 +17,15 @@ LEVEL_NOISE = 0.3
 
 
 class Present:
-    """`anchor` is [W, S, 1], `regions` [W, S, 2L, R] with their mask, and `features` has it all."""
+    """`anchor` is [W, S, 1], `regions` [W, S, 2L, R] with their mask, and `features` has it all.
+
+    `sun` is the sine and cosine of the solar hour, and then of twice that.
+    """
 
     def __init__(self, recent: Tensor, regions: Tensor, context: Tensor, training: bool) -> None:
         context = torch.where(context.isnan(), 0, context)
         self.anchor = level = context[..., :1]
+        self.sun = context[..., 2:6]
         regions = regions - self.anchor[..., None]
         # Trends, because given the other variables' whole history, models learn episodes by heart.
         now = recent[..., :1]

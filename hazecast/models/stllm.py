@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from typing import Literal, Self
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from hazecast.inputs.stllm import HORIZON, StllmInputs
 from hazecast.inputs.windows import LOOKBACK
 from hazecast.models.base import Model
 from hazecast.models.gpt2 import Gpt2, Gpt2Shape
+from hazecast.models.habits import Habits
 from hazecast.models.layers import interval_loss, unscaled, with_mask
 from hazecast.models.outlook import Outlook
 from hazecast.models.present import Present
@@ -30,7 +32,8 @@ class StllmShape(Record):
     """The block sees steps of `step_hours`, and GPT-2 patches of `patch_hours`.
 
     With `summary`, a last token of that hidden width sums up the present, and the model predicts
-    the change from the latest reading. Without, it is the published model.
+    the change from the latest reading. Without, it is the published model. `habits` needs a
+    background, and adds `Habits` and a gain for each of `Review`'s features.
     """
 
     step_hours: int
@@ -41,6 +44,7 @@ class StllmShape(Record):
     summary: int
     dropout: float
     loss: Literal["mae", "mse"]
+    habits: bool = Field(default=False, exclude_if=lambda given: not given)
 
 
 class Stllm(Model):
@@ -63,8 +67,12 @@ class Stllm(Model):
         self.encode = nn.Linear(patch_size, shape.gpt2.width)
         size = tokens * shape.gpt2.width
         if inputs.background:
-            self.review = Review(inputs, shape.summary, shape.gpt2.width, shape.dropout)
+            self.review = Review(
+                inputs, shape.summary, shape.gpt2.width, shape.dropout, shape.habits
+            )
             size += shape.summary
+            if shape.habits:
+                self.habits = Habits(inputs.background, shape.summary)
         elif shape.summary:
             self.summarise = nn.Sequential(
                 nn.Linear(inputs.features, shape.summary),
@@ -104,6 +112,8 @@ class Stllm(Model):
             hidden = self.gpt2(self._patches(past, regions)).flatten(2)
 
         change = self.output(hidden).float()  # [W, S, Q]
+        if self.shape.habits:
+            change = change + OUTPUT_GAIN * self.habits(past, present, background, *state)
         # The interval learns from the forecast, and never pulls on it.
         widths = self.spread(hidden.detach()).float()
         if weather is not None:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hazecast.inputs.background import Background, BackgroundLayout, BackgroundWindows
+from hazecast.inputs.neighbourhoods import Group
 from hazecast.inputs.windows import LOOKBACK
 from hazecast.stations import Stations
 
@@ -38,7 +39,9 @@ def readings(seed, gaps=0.2):
 
 def features(values, row, rows=None, spec=SPEC):
     """Those of the first station, by name."""
-    layout = BackgroundLayout(spec, STATIONS, [np.arange(3)], np.zeros((3, 2), np.float32))
+    layout = BackgroundLayout(
+        spec, STATIONS, [Group(np.arange(3), np.arange(3))], np.zeros((3, 2), np.float32)
+    )
     padded = np.pad(values, ((0, 0), (0, 0), (LOOKBACK - 1, 0)), constant_values=np.nan)
     windows = BackgroundWindows(layout, padded, np.array([row]) if rows is None else rows)
     found = windows.features(np.array([row]), np.array([0]), np.float32([0.5]))[0]
