@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -62,8 +63,13 @@ def _pick(values: Floats, present: tuple[str, ...], wanted: tuple[str, ...], axi
     if not present:
         shape = (*values.shape[:axis], len(wanted), *values.shape[axis + 1 :])
         return np.full(shape, np.nan, np.float32)
-    position = {name: index for index, name in enumerate(present)}
-    indices = np.array([position.get(name, -1) for name in wanted], np.intp)
+    indices = _positions(present, wanted)
     picked = values.take(indices, axis)
     np.moveaxis(picked, axis, 0)[indices < 0] = np.nan
     return picked
+
+
+@lru_cache(8)
+def _positions(present: tuple[str, ...], wanted: tuple[str, ...]) -> Integers:
+    position = {name: index for index, name in enumerate(present)}
+    return np.array([position.get(name, -1) for name in wanted], np.intp)

@@ -64,6 +64,7 @@ class Workspace:
         self.out, self.request = out, request
         self._unfinished, self._locks = Unfinished(out), Locks(out)
         self.folder = self._unfinished.folder
+        self._opened: tuple[bytes, Run] | None = None
 
     @property
     def resumable(self) -> bool:
@@ -143,7 +144,11 @@ class Workspace:
             )
         if not self._unfinished.has_base:
             raise _no_base(self.out)
-        return Run.open(self._unfinished.base)
+        # Each subgraph asks, and a large network's manifest is slow to check.
+        manifest = (self._unfinished.base / "run.json").read_bytes()
+        if not self._opened or self._opened[0] != manifest:
+            self._opened = manifest, Run.open(self._unfinished.base)
+        return self._opened[1]
 
     def _claim(self, overwrite: bool) -> None:
         taken = (self.out / "run.json").exists() or any(self.folder.glob("*.safetensors"))

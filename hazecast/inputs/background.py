@@ -6,12 +6,11 @@ The other pollutants' stand in for the weather: they show where air is still, an
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hazecast.arrays import Floats, Integers
+from hazecast.inputs.channels import Channels
 from hazecast.inputs.neighbourhoods import Group, Neighbourhoods, RegionMeans
 from hazecast.inputs.regions import mean_of, region_count, summands
-from hazecast.inputs.windows import LOOKBACK
 from hazecast.record import Record
 from hazecast.stations import Stations
 
@@ -70,63 +69,53 @@ class BackgroundLayout:
 
 
 class BackgroundWindows:
-    """`channels` is [station, channel, hour], in which row 0 is at LOOKBACK - 1."""
+    """`target` holds the first of the `channels` alone, and reaches further back."""
 
-    def __init__(self, layout: BackgroundLayout, channels: Floats, rows: Integers) -> None:
-        self._layout, self._channels, spec = layout, channels, layout.spec
-        hours = 24 * spec.mean_days[-1]
-        target = channels[:, 0]
-        # The first rows' months begin before the channels do.
-        self._skipped = min(int(rows.min()) + LOOKBACK - hours, 0)
-        if self._skipped:
-            target = np.pad(target, ((0, 0), (-self._skipped, 0)), constant_values=np.nan)
-        self._months = sliding_window_view(target, hours, axis=1)
-
+    def __init__(
+        self, layout: BackgroundLayout, channels: Channels, target: Channels, rows: Integers
+    ) -> None:
+        self._layout, self._channels, self._target, spec = layout, channels, target, layout.spec
         needed = np.unique(rows[:, None] - np.array([*spec.ring_lags, *spec.sector_lags]))
         self._needed, self._norms = needed, _norms(channels, needed, 24 * spec.norm_days)
-        self._rings = RegionMeans(
-            layout.rings, self._anomalies, channels.shape[1], rows, spec.ring_lags
-        )
-        some = list(spec.sector_channels)
+        count, some = channels.values.shape[1], list(spec.sector_channels)
+
+        def anomalies(stations: Integers, hours: Integers) -> Floats:
+            return channels.at(stations[:, None], hours) - self._norm(stations[:, None], hours)
+
+        self._rings = RegionMeans(layout.rings, anomalies, count, rows, spec.ring_lags)
         self._sectors = RegionMeans(
-            layout.sectors,
-            lambda members, hours: self._anomalies(members, hours)[:, some],
-            len(some),
-            rows,
-            spec.sector_lags,
+            layout.sectors, lambda *at: anomalies(*at)[..., some], len(some), rows, spec.sector_lags
         )
 
     def features(self, row: Integers, station: Integers, anchor: Floats) -> Floats:
         """[..., feature], where 0 says nothing. `anchor` is the latest scaled target."""
-        norms = self._norms[station, :, np.searchsorted(self._needed, row)]
-        month = self._months[station, row + LOOKBACK - self._months.shape[2] - self._skipped]
+        spec, norms = self._layout.spec, self._norm(station, row)
+        month = self._target.last(24 * spec.mean_days[-1], station, row, 0)
         parts = [
-            *_usual(month, anchor, self._layout.spec),
+            *_usual(month, anchor, spec),
             norms,
-            self._channels[station, :, row + LOOKBACK - 1] - norms,
+            self._channels.at(station, row) - norms,
             *(_changes(x.at(row, station)) for x in (self._rings, self._sectors)),
             self._layout.waves[station],
         ]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
-    def _anomalies(self, members: Integers, rows: Integers) -> Floats:
-        at = members[:, None], slice(None)
-        now = self._channels[*at, rows + LOOKBACK - 1]
-        return (now - self._norms[*at, np.searchsorted(self._needed, rows)]).swapaxes(1, 2)
+    def _norm(self, station: Integers, row: Integers) -> Floats:
+        return self._norms[station, :, np.searchsorted(self._needed, row)]
 
 
-def _norms(channels: Floats, rows: Integers, hours: int) -> Floats:
+def _norms(channels: Channels, rows: Integers, hours: int) -> Floats:
     """[station, channel, row]: the mean over that many hours up to each of the rising rows."""
-    norms = np.empty((*channels.shape[:2], len(rows)), np.float32)
-    ends = rows + LOOKBACK
+    values, ends = channels.values, rows + 1 - channels.first
+    norms = np.empty((*values.shape[:2], len(rows)), np.float32)
     blocks = (rows - rows[0]) // NORMS_AT_ONCE[1]
     for part in (np.flatnonzero(blocks == block) for block in np.unique(blocks)):
-        first, end = max(ends[part[0]] - hours, 0), ends[part[-1]]
+        first, end = ends[part[0]] - hours, ends[part[-1]]
         ago = ends[part] - np.arange(first, end)[:, None]
         inside = ((ago > 0) & (ago <= hours)).astype(np.float32)
-        for station in range(0, len(channels), NORMS_AT_ONCE[0]):
+        for station in range(0, len(values), NORMS_AT_ONCE[0]):
             some = slice(station, station + NORMS_AT_ONCE[0])
-            terms = summands(channels[some, :, first:end])
+            terms = summands(values[some, :, first:end])
             sums = (terms.reshape(-1, end - first) @ inside).reshape(*terms.shape[:3], -1)
             norms[some, :, part] = mean_of(sums)
     return norms

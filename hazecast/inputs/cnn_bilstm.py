@@ -87,10 +87,10 @@ class CnnBilstmWindows(SeriesWindows):
         self, row: Integers, station: Integers, ahead: Floats | None = None
     ) -> dict[str, Floats]:
         row, station = np.broadcast_arrays(row, station)
-        layout, channels = self._layout, self.history.shape[1]
+        layout, channels = self._layout, len(self._layout.spec.scales)
         place = layout.site_place[station]
         sites = np.empty((*row.shape, SITES, channels + len(PLACE_AND_TIME), HOURS), np.float32)
-        sites[..., :channels, :] = self.history[layout.sites[station], :, row[..., None], -HOURS:]
+        sites[..., :channels, :] = self.channels.last(HOURS, layout.sites[station], row[..., None])
         sites[..., channels:-3, :] = place[..., None]
         hours = self.start + row + layout.solar_hours[station]
         sites[..., -3:, :] = _calendar(hours[..., None] + np.arange(1 - HOURS, 1))[:, :, None]

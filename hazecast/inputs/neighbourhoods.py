@@ -11,9 +11,10 @@ from hazecast.stations import Stations
 
 # Few enough for a subgraph's sums to stay in the cache.
 HOURS_AT_ONCE = 48
+MOST_PAIRS_KEPT = 300**2  # of a viewer and a station, at about 250 bytes for both models
 
 Series = Callable[[Integers, Integers], Floats]
-"""From some stations and rising rows to [station, channel, row]. Rows before 0 are gaps."""
+"""From some stations and rising rows to [station, row, channel]. Rows before 0 are gaps."""
 
 
 class Group(NamedTuple):
@@ -35,8 +36,9 @@ class Neighbourhoods:
     ) -> None:
         self.stations = sum(len(group.members) for group in groups)
         self.count = region_count(rings_km, sectors)
+        keep = sum(len(x.members) * len(x.seen) for x in groups) <= MOST_PAIRS_KEPT
         self.groups = [
-            (x, Regions(stations.take(x.seen), rings_km, sectors, len(x.members)))
+            (x, Regions(stations.take(x.seen), rings_km, sectors, len(x.members), keep))
             for x in groups
             if self.count
         ]
@@ -65,7 +67,7 @@ class RegionMeans:
         for (members, seen), regions in neighbourhoods.groups:
             for first in range(0, len(hours), HOURS_AT_ONCE):
                 part = slice(first, first + HOURS_AT_ONCE)
-                values = series(seen, hours[part]).swapaxes(1, 2)
+                values = series(seen, hours[part])
                 means = regions.means(values.reshape(len(seen), -1))
                 self._means[members, part] = means.reshape(-1, *values.shape[1:], regions.count)
 

@@ -42,20 +42,23 @@ class Scale(Record):
         return cls(variable=variable, shape="linear", centre=lowest, spread=highest - lowest or 1)
 
     def apply(self, readings: Floats) -> Floats:
-        scaled = (_shaped(readings, self.shape, self.offset) - self.centre) / self.spread
-        return np.clip(scaled, -LIMIT, LIMIT)
+        scaled = _shaped(readings, self.shape, self.offset)
+        scaled -= self.centre
+        scaled /= self.spread
+        return scaled.clip(-LIMIT, LIMIT, out=scaled)
 
 
 def _shaped(readings: Floats, shape: Shape, offset: float) -> Floats:
-    match shape:
-        case "log":
-            return np.log(np.maximum(readings, 0) + offset)
-        case "east":
-            return np.sin(np.radians(readings))
-        case "north":
-            return np.cos(np.radians(readings))
-        case "linear":
-            return readings
+    """A new array, worked on in place: fresh memory costs more than the arithmetic."""
+    shaped = np.array(readings, order="C")
+    if shape == "log":
+        shaped.clip(0, np.inf, out=shaped)
+        shaped += offset
+        np.log(shaped, out=shaped)
+    elif shape != "linear":
+        wave = np.sin if shape == "east" else np.cos
+        wave(np.radians(shaped, out=shaped), out=shaped)
+    return shaped
 
 
 def measured_variables(grid: Grid) -> list[str]:

@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from hazecast.areas import Surroundings
@@ -11,6 +10,7 @@ from hazecast.arrays import Floats, Integers
 from hazecast.cpus import one_blas_thread
 from hazecast.grid import Grid
 from hazecast.inputs.background import Background, BackgroundLayout, BackgroundWindows
+from hazecast.inputs.channels import Channels
 from hazecast.inputs.neighbourhoods import Group, Neighbourhoods, RegionMeans
 from hazecast.inputs.outlook import outlook
 from hazecast.inputs.regions import region_count
@@ -107,25 +107,21 @@ class SeriesWindows(Windows):
         rows = np.arange(len(grid.values)) if rows is None else rows
         super().__init__(target, horizon, rows)
         self._layout, self._grid, self.start, spec = layout, grid, grid.start, layout.spec
-        shape = (len(grid.stations), len(spec.scales), LOOKBACK - 1 + len(grid.values))
-        channels = np.full(shape, np.nan, np.float32)
-        channels[:, 0, LOOKBACK - 1 :] = spec.scales[0].apply(target.T)
-        reach = spec.background.channel_hours if spec.background else LOOKBACK
-        first = max(int(rows.min()) + 1 - reach, 0)
-        for index, scale in enumerate(spec.scales[1:], start=1):
-            series = grid.series(scale.variable)[first:]
-            channels[:, index, LOOKBACK - 1 + first :] = scale.apply(series.T)
-        self.history = sliding_window_view(channels, LOOKBACK, axis=2)  # [station, channel, row, h]
-        self._trend_hours = LOOKBACK - 1 - np.array([0, *spec.trend_lags])
+        series = [target, *(grid.series(scale.variable) for scale in spec.scales[1:])]
+        after = int(rows.min()) + 1
+        reach = max(spec.background.channel_hours if spec.background else 0, LOOKBACK)
+        self.channels = channels = Channels.scaled(spec.scales, series, after - reach)
+        self._trend_lags = np.array([0, *spec.trend_lags])
 
-        def targets(members: Integers, hours: Integers) -> Floats:
-            return channels[members[:, None], 0, hours + LOOKBACK - 1][:, None]
+        def targets(stations: Integers, hours: Integers) -> Floats:
+            return channels.at(stations[:, None], hours, slice(1))
 
+        self._background = None
         with one_blas_thread():
             self._regions = RegionMeans(layout.regions, targets, 1, rows, spec.lags)
-            self._background = layout.background and BackgroundWindows(
-                layout.background, channels, rows
-            )
+            if layout.background:
+                long = Channels.scaled(spec.scales[:1], [target], after - spec.lookback)
+                self._background = BackgroundWindows(layout.background, channels, long, rows)
 
     def hindsight(self, row: Integers, station: Integers) -> Floats | None:
         if not self._layout.spec.weather:
@@ -150,10 +146,10 @@ class SeriesWindows(Windows):
             *np.moveaxis(layout.place[station], -1, 0),
         ]
         regions = self._regions.at(row, station)[..., 0, :]
-        history = self.history[station, :, row]
+        recent = self.channels.at(station[..., None], row[..., None] - self._trend_lags)
         inputs = {
-            "past": np.ascontiguousarray(history[:, :, 0]),  # [window, station, hour]
-            "recent": history.take(self._trend_hours, axis=3),  # [window, station, channel, lag]
+            "past": self.channels.last(LOOKBACK, station, row, 0),  # [window, station, hour]
+            "recent": recent.swapaxes(2, 3).copy(),  # [window, station, channel, lag]
             "regions": regions,  # [window, station, lag, region]
             "context": np.stack(context, axis=-1, dtype=np.float32),
         }

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hazecast.inputs.background import Background, BackgroundLayout, BackgroundWindows
+from hazecast.inputs.channels import Channels
 from hazecast.inputs.neighbourhoods import Group
-from hazecast.inputs.windows import LOOKBACK
 from hazecast.stations import Stations
 
 SPEC = Background(
@@ -42,8 +42,10 @@ def features(values, row, rows=None, spec=SPEC):
     layout = BackgroundLayout(
         spec, STATIONS, [Group(np.arange(3), np.arange(3))], np.zeros((3, 2), np.float32)
     )
-    padded = np.pad(values, ((0, 0), (0, 0), (LOOKBACK - 1, 0)), constant_values=np.nan)
-    windows = BackgroundWindows(layout, padded, np.array([row]) if rows is None else rows)
+    padded = np.pad(values, ((0, 0), (0, 0), (spec.target_hours, 0)), constant_values=np.nan)
+    channels = Channels(padded, first=-spec.target_hours)
+    rows = np.array([row]) if rows is None else rows
+    windows = BackgroundWindows(layout, channels, channels, rows)
     found = windows.features(np.array([row]), np.array([0]), np.float32([0.5]))[0]
     assert len(found) == spec.features(2)
     return dict(zip(SIZES, np.split(found, np.cumsum(list(SIZES.values()))), strict=False))

@@ -28,3 +28,13 @@ def test_a_mean_does_not_depend_on_how_many_hours_are_computed():
     series = rng.normal(size=(300, 200)).astype(np.float32)
     regions = Regions(stations, RINGS)
     np.testing.assert_array_equal(regions.means(series)[:, 77:78], regions.means(series[:, 77:78]))
+
+
+def test_a_station_that_only_is_seen_counts_for_the_viewers_with_kept_tables_or_without():
+    rng = np.random.default_rng(0)
+    stations = Stations(tuple(map(str, range(150))), *rng.uniform(0, 3, (2, 150)))
+    series = rng.normal(size=(150, 5)).astype(np.float32)
+    expected = Regions(stations, RINGS).means(series)[:70]
+    for keep in (False, True):
+        found = Regions(stations, RINGS, viewers=70, keep=keep).means(series)
+        np.testing.assert_array_equal(found, expected)
