@@ -76,7 +76,7 @@ class Agent:
         client_id = f"hazecast-{settings.subgraph}-{store.identity}"
         self._session = Session(client_id, self._status_topic, OFFLINE)
         self._status_sent = b""
-        self._status_at = self._rest_until = self._backlog_until = 0.0
+        self._status_at = self._rest_until = self._backlog_until = self._unread_until = 0.0
 
     def run(self, broker: Broker, stop: Stop) -> None:
         """Serve until asked to stop. A refusal ends it only if it has never been online."""
@@ -112,7 +112,10 @@ class Agent:
         self.intake.listen(Routes(self._topics, forecaster.stations.ids, self._settings.sources))
         self.weather.listen(forecaster)
         self.means.listen(forecaster)
+        read_back = self.sharing.filters()
         self.sharing.follow(forecaster)
+        if not read_back:
+            self._unread_until = time.monotonic() + BACKLOG_SECONDS
         self.serving.adopt(forecaster)
         if self._view:
             self._view.follow(self.serving)
@@ -153,7 +156,8 @@ class Agent:
         self._upkeep.greet(afresh)
         self.sharing.greet(afresh)
         self._vitals.connected = True
-        self._backlog_until = time.monotonic() + BACKLOG_SECONDS if connection.resumed else 0.0
+        self._unread_until = time.monotonic() + BACKLOG_SECONDS
+        self._backlog_until = self._unread_until if connection.resumed else 0.0
         # A restarted broker may have lost whatever was retained.
         self._announce(connection, self.intake.routes.stations)
         self._publish(connection, self.serving.current)
@@ -169,8 +173,8 @@ class Agent:
         self.means.unfetched.clear()
 
     def _retained_filters(self) -> list[str]:
-        """Those for what other agents and the operator leave at the broker."""
-        return [*self.means.filters(), *self._upkeep.filters()]
+        """Those for what agents and the operator leave at the broker."""
+        return [*self.sharing.filters(), *self.means.filters(), *self._upkeep.filters()]
 
     def _announce(self, connection: Connection, stations: Iterable[str], here: bool = True) -> None:
         for station in stations:
@@ -199,7 +203,7 @@ class Agent:
         if messages:
             self._take(connection, messages)
         elif time.monotonic() - started >= QUIET_SECONDS:
-            self._backlog_until = 0.0  # the broker has nothing more from our absence
+            self._backlog_until = self._unread_until = 0.0  # the broker has nothing more for us
         if origin is not None and (not messages or started >= self._rest_until):
             started = time.monotonic()
             self._publish(connection, self.serving.serve(origin))
@@ -215,8 +219,8 @@ class Agent:
     def _share_and_plan(self, connection: Connection, now: float) -> int | None:
         """Send the area means of closed hours, and return the origin to forecast from, if any."""
         closed = self._closed()
-        # Means are never revised, and the wall clock closes hours whose readings are still queued.
-        if self._settings.event or now >= self._backlog_until:
+        # Means are never revised, so what we sent before and the queued readings come in first.
+        if not self.sharing.filters() or now >= self._unread_until:
             self.sharing.step(connection, closed)
         origin = self.serving.due(closed, now)
         if closed is None or origin is None or origin == self.serving.origin:
@@ -227,6 +231,8 @@ class Agent:
         rest = [each for each in messages if not self._upkeep.take(each)]
         backlog = time.monotonic() < self._backlog_until
         self._queued += sum(not each.retain for each in messages) if backlog else 0
+        self.sharing.take([each for each in rest if self.sharing.wants(each.topic)], time.time())
+        rest = [each for each in rest if not self.sharing.wants(each.topic)]
         if means := [each for each in rest if self.means.wants(each.topic)]:
             rest = [each for each in rest if not self.means.wants(each.topic)]
             if (earliest := self.means.take(means, self._closed(), time.time())) is not None:

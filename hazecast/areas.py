@@ -62,7 +62,10 @@ def check_disjoint(areas: Sequence[Area]) -> None:
 
 
 def area_means(grid: Grid, areas: Sequence[Area]) -> Grid:
-    """Each area's mean of each pollutant, under its name. One of under three readings is a gap."""
+    """Each area's mean of each pollutant, under its name. One of under three readings is a gap.
+
+    A zero is in the mean but is not one of the three: devices send it for a sensor that they lack.
+    """
     pollutants = tuple(name for name in grid.variables if name in POLLUTANTS)
     grid = grid.select([name for area in areas for name in area.stations], pollutants)
     values = np.empty((len(grid.values), len(areas), len(pollutants)), np.float32)
@@ -70,11 +73,12 @@ def area_means(grid: Grid, areas: Sequence[Area]) -> Grid:
     for index, area in enumerate(areas):
         first, end = end, end + len(area.stations)
         # One addition a station, in float64, so that the sum is the same for any span of hours.
-        sums, counts = np.zeros((2, len(values), len(pollutants)))
+        sums, counts, hiding = np.zeros((3, len(values), len(pollutants)))
         for readings in grid.values[:, first:end].swapaxes(0, 1):
             known = ~np.isnan(readings)
             sums += np.where(known, readings, 0)
             counts += known
-        counts[counts < FEWEST_STATIONS] = np.nan
+            hiding += known & (readings != 0)
+        counts[hiding < FEWEST_STATIONS] = np.nan
         values[:, index] = (sums / counts).round(DECIMALS)
     return Grid(tuple(area.name for area in areas), pollutants, grid.start, values)

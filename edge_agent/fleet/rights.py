@@ -48,6 +48,7 @@ def services(plan: Plan, place: Place) -> dict[str, Rights]:
         devices = _device_topics(plan, subgraph)
         relayed |= devices.keys()
         own = [*map(topics.reading, stations), *devices, *map(topics.weather, stations)]
+        own.append(f"{topics.areas(subgraph)}/+")  # it reads back what it has sent
         written = [*shared.write, *_discovery(plan, subgraph)]
         accounts[agent_name(subgraph)] = Rights([*own, *shared.read], written)
         if place.hub:

@@ -9,6 +9,7 @@ from edge_agent.messages.means import FAULTS, read_means
 from edge_agent.messages.payloads import EARLIEST_SECOND, Window
 from edge_agent.messages.reasons import Reason
 from edge_agent.settings import Settings
+from edge_agent.storage.means import DAY
 from edge_agent.storage.store import Store
 from edge_agent.tally import tally
 from hazecast.forecasting import Forecaster
@@ -57,7 +58,7 @@ class MeansIntake:
         first = max(((closed or 0) - self._kept_hours) * SECONDS_PER_HOUR, EARLIEST_SECOND)
         window = Window(first, latest_believable(now, self._settings.event), int(now))
         with self._store.transaction():
-            news = [self._add(message, window) for message in messages]
+            news = [self._add(message, window, closed or 0) for message in messages]
         return min((hour for hour in news if hour is not None), default=None)
 
     def awaited(self, origin: int, closed: int, monotonic: float) -> bool:
@@ -85,10 +86,10 @@ class MeansIntake:
         """The last hour that each sender has closed."""
         return {sender: max(hours.values()) for sender, hours in self._last_hours.items() if hours}
 
-    def _add(self, message: Message, window: Window) -> int | None:
+    def _add(self, message: Message, window: Window, closed: int) -> int | None:
         sender = self._senders[message.topic.rpartition("/")[0]]
         if not message.payload:  # it clears the topic
-            self._last_hours[sender].pop(message.topic, None)
+            self._retire(sender, message.topic, closed)
             return None
         heard = read_means(message.payload, self._areas[sender], window)
         if isinstance(heard, Reason):
@@ -99,8 +100,15 @@ class MeansIntake:
             if not heard.means.stations:
                 return None
         self.accepted += 1
-        self._last_hours[sender][message.topic] = heard.means.end - 1
+        self._retire(sender, message.topic, max(closed, last := heard.means.end - 1))
+        self._last_hours[sender][message.topic] = last
         return self._store.means.add(heard.means)
+
+    def _retire(self, sender: int, topic: str, last_kept: int) -> None:
+        """Hours to come that a sender takes back were left by an earlier replay."""
+        if (last := self._last_hours[sender].pop(topic, 0)) > last_kept:
+            start = max(last - last % DAY, last_kept + 1)
+            self._store.means.forget(start, last + 1, sorted(self._areas[sender]))
 
     def _refuse(self, reason: Reason, topic: str) -> None:
         said = "Refused area means on %.200r as %s: %s."

@@ -6,17 +6,21 @@ out once and stored before it is sent, and every message is made from what is st
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from edge_agent.messages.means import write_means
+from edge_agent.intake.clocks import latest_believable
+from edge_agent.messages.means import Heard, read_means, write_means
+from edge_agent.messages.payloads import EARLIEST_SECOND, Window
 from edge_agent.settings import Settings
 from edge_agent.storage.means import DAY
 from edge_agent.storage.store import Store
 from hazecast.areas import FEWEST_STATIONS, POLLUTANTS, Area, area_means
 from hazecast.forecasting import Forecaster
-from hazecast.mqtt import Connection, Topics
+from hazecast.grid import Grid
+from hazecast.mqtt import Connection, Message, Topics
 from hazecast.quality import EARLIER_HOURS, screen
 
 log = logging.getLogger(__name__)
@@ -63,6 +67,25 @@ class Sharing:
             log.info("%s", news)
             self._said = news
 
+    def filters(self) -> list[str]:
+        """Our own ring, to `take` before the first step. A replay is free to start anew."""
+        return [f"{self._stem}/+"] if self.state == "on" and not self._settings.event else []
+
+    def wants(self, topic: str) -> bool:
+        return topic.rpartition("/")[0] == self._stem
+
+    def take(self, messages: Sequence[Message], now: float) -> None:
+        """Fix the hours that the broker retains of ours, which a new or restored store lacks."""
+        names, means = {area.name for area in self._areas}, self._store.means
+        window = Window(EARLIEST_SECOND, latest_believable(now, event=False), int(now))
+        for message in (each for each in messages if each.retain and self.filters()):
+            if isinstance(sent := read_means(message.payload, names, window), Heard):
+                with self._store.transaction():
+                    hours = means.unfixed(sent.means.start, sent.means.end)
+                    fixed = self._keep(sent.means, hours)
+                    if sent.strangers:  # areas of another bundle, which ours may overlap
+                        means.fix(set(hours).difference(fixed))
+
     def greet(self, afresh: bool) -> None:
         """On connecting. `afresh` if the broker may lack what we gave it to retain."""
         self._whole |= afresh or self._attempts > 0
@@ -84,8 +107,9 @@ class Sharing:
         last, today = None if self._whole else self._closed, closed // DAY
         first = (today + 1 - self._days) * DAY
         new = first if last is None or last > closed else max(last + 1, first)
+        fixed = self._fix_before(first, last)
         # Hours without any mean get another chance here, once their late readings are all in.
-        fixed = self._fix(max(int(min(self._revised, new)), first), closed + 1)
+        fixed += self._fix(max(int(min(self._revised, new)), first), closed + 1)
         ring = self._days if self.state == "on" else 0
         if last is None:
             self._resize(connection, ring)
@@ -100,6 +124,18 @@ class Sharing:
             self.sent += 1
         self._attempts += 1
 
+    def _fix_before(self, first: int, last: int | None) -> list[int]:
+        """The same as `_fix`, for the hours before the ring that must not be passed over."""
+        store, settings, fixed = self._store, self._settings, []
+        if settings.withhold_area_means:  # a later bundle may have a longer ring
+            return self._fix(max(first - settings.keep_hours, last or 0), first)
+        # A fast replay closes more than a ring at once, and neighbours forecast from each hour.
+        if settings.event and self._areas:
+            end = (store.recall("served") or first) if last is None else last + 1
+            while (start := store.first_hour(end)) is not None and start < first:
+                fixed += self._fix(start, end := min(start + self._days * DAY, first))
+        return fixed
+
     def _fix(self, start: int, end: int) -> list[int]:
         """Work out the hours that are not yet fixed, and return those that have a mean."""
         store, withheld = self._store, self._settings.withhold_area_means
@@ -112,17 +148,21 @@ class Sharing:
             store.settle(end)
             grid = store.grid(hours[0] - EARLIER_HOURS, end, self._pollutants)
             screen(grid := grid.select(self._stations))
-            means = area_means(grid.between(hours[0], end), self._areas)
-            fresh = np.isin(np.arange(means.start, end), hours) & means.mask.any(axis=(1, 2))
-            values = np.where(fresh[:, None, None], means.values, np.float32(np.nan))
-            store.means.add(replace(means, values=values))
-            fixed = [means.start + int(row) for row in np.flatnonzero(fresh)]
-            store.means.fix(fixed)
+            return self._keep(area_means(grid.between(hours[0], end), self._areas), hours)
+
+    def _keep(self, means: Grid, hours: Sequence[int]) -> list[int]:
+        """Store and fix those of the hours that have a mean, and return them."""
+        fresh = np.isin(np.arange(means.start, means.end), hours) & means.mask.any(axis=(1, 2))
+        values = np.where(fresh[:, None, None], means.values, np.float32(np.nan))
+        self._store.means.add(replace(means, values=values))
+        self._store.means.fix(fixed := [means.start + int(row) for row in np.flatnonzero(fresh)])
         return fixed
 
     def _resize(self, connection: Connection, ring: int) -> None:
         """Clear the topics past the ring's end, which are all of them once sharing stops."""
-        before = self._store.recall("ring") or 0
+        before = self._store.recall("ring")
+        if before is None:  # a state folder that this one replaces may have left a ring
+            before = self._days if self.state == "withheld" else 0
         if ring < before:
             rejected = connection.rejected
             for place in range(ring, before):

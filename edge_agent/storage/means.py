@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from hazecast.areas import POLLUTANTS
+from hazecast.arrays import Flags
 from hazecast.grid import Grid
 
 DAY = 24
@@ -34,20 +35,18 @@ class Means:
 
     def add(self, means: Grid) -> int | None:
         """Store means, whose gaps erase nothing. If any was news, return the earliest such hour."""
-        start, end = means.start - means.start % DAY, means.end + -means.end % DAY
-        given = means.between(start, end).select(variables=POLLUTANTS).values
-        values = self.grid(start, end, means.stations).values
-        news = ~np.isnan(given) & (given != values)
-        np.copyto(values, given, where=news)
-        hours, areas = np.nonzero(news.any(axis=2))
-        for day, area in set(zip((hours // DAY).tolist(), areas.tolist(), strict=True)):
-            columns = values[day * DAY : (day + 1) * DAY, area].T.astype(CELL)
-            cells = [None if np.isnan(each).all() else each.tobytes() for each in columns]
-            self._db.execute(
-                f"REPLACE INTO means (day, area, {_COLUMNS}) VALUES (?, ?{', ?' * len(cells)})",
-                (start // DAY + day, means.stations[area], *cells),
-            )
-        return start + int(hours[0]) if len(hours) else None
+        days = self._whole_days(means.start, means.end, means.stations)
+        given = means.between(days.start, days.end).select(variables=POLLUTANTS).values
+        news = ~np.isnan(given) & (given != days.values)
+        np.copyto(days.values, given, where=news)
+        return self._write(days, news)
+
+    def forget(self, start: int, end: int, areas: Sequence[str]) -> None:
+        days = self._whole_days(start, end, areas)
+        hours = np.arange(days.start, days.end)[:, None, None]
+        gone = days.mask & (start <= hours) & (hours < end)
+        days.values[gone] = np.nan
+        self._write(days, gone)
 
     def unfixed(self, start: int, end: int) -> list[int]:
         """The hours whose means this agent may still work out."""
@@ -61,3 +60,18 @@ class Means:
 
     def prune(self, first_kept: int) -> None:
         self._db.execute("DELETE FROM means WHERE day < ?", (first_kept // DAY,))
+
+    def _whole_days(self, start: int, end: int, areas: Sequence[str]) -> Grid:
+        return self.grid(start - start % DAY, end + -end % DAY, areas)
+
+    def _write(self, days: Grid, changed: Flags) -> int | None:
+        """Store the rows with a changed cell, and return the earliest hour of one."""
+        hours, areas = np.nonzero(changed.any(axis=2))
+        for day, area in set(zip((hours // DAY).tolist(), areas.tolist(), strict=True)):
+            columns = days.values[day * DAY : (day + 1) * DAY, area].T.astype(CELL)
+            cells = [None if np.isnan(each).all() else each.tobytes() for each in columns]
+            self._db.execute(
+                f"REPLACE INTO means (day, area, {_COLUMNS}) VALUES (?, ?{', ?' * len(cells)})",
+                (days.start // DAY + day, days.stations[area], *cells),
+            )
+        return days.start + int(hours[0]) if len(hours) else None

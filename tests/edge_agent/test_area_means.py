@@ -214,6 +214,30 @@ def test_a_broker_that_lost_the_means_gets_the_same_again(fleet, divided, mosqui
     assert fleet.under("areas") == before
 
 
+@pytest.mark.parametrize("rolled_out", [False, True])
+def test_an_agent_that_lost_its_state_repeats_the_means_that_the_broker_retains(
+    fleet, trained, divided, rolled_out
+):
+    def ring():
+        fleet.heard = []
+        fleet.until(lambda: 0 < fleet.agents[0].sharing.sent == len(fleet.under("areas")))
+        return fleet.under("areas")
+
+    fleet.broker = replace(fleet.broker, protocol="3.1.1")
+    fleet.start(0, divided)
+    before = ring()
+    fleet.folder /= "new"
+    fleet.folder.mkdir()
+    # Its history differs by one station, whose readings two sets of means would give away.
+    fleet.grid = fleet.grid.select(divided.contents.network.areas[0].stations[1:])
+    fleet.start(0, Bundle.open(trained.bundle) if rolled_out else divided)
+    if rolled_out:
+        fleet.until(lambda: not fleet.agents[0]._unread_until)
+        fleet.adopt(0, divided)
+    assert ring() == before
+    assert not fleet.agents[0].intake.refused
+
+
 def test_a_bundle_whose_areas_overlap_is_not_served(fleet, divided, tmp_path):
     network = divided.contents.network
     part = network.areas[0].model_copy(update={"stations": network.areas[0].stations[1:]})

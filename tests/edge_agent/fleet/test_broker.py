@@ -55,8 +55,8 @@ def test_each_account_has_its_rights_and_no_others(manifests, row, running):
         "gateway": set(),
         "operator": RESULTS | BUNDLES,
         "viewer": RESULTS,
-        "agent-0": first | BUNDLES | under("areas/1/7"),
-        "agent-1": second | BUNDLES | under("areas/0/7", "areas/2/7"),
+        "agent-0": first | BUNDLES | under("areas/0/7", "areas/1/7"),
+        "agent-1": second | BUNDLES | under("areas/0/7", "areas/1/7", "areas/2/7"),
     }
     assert {login: broker.client(login).readable() for login in reads} == reads
 
@@ -185,7 +185,8 @@ def test_a_bridge_carries_weights_area_means_forecasts_status_and_bundles_alone(
     # An agent that connects later still finds what came in, and nothing of a distant subgraph.
     inward = under("weights/1/stllm/0", "areas/1/7") | BUNDLES
     running.wait(lambda: sites[0].client("agent-0").readable() >= inward)
-    assert sites[0].client("agent-0").readable() == inward | under("readings/a1", "readings/a2")
+    own = under("readings/a1", "readings/a2", "areas/0/7")
+    assert sites[0].client("agent-0").readable() == inward | own
     assert not hub.client("bridge-0").may_write("hazecast/forecasts/b1")
     assert hub.client("bridge-0").readable() == inward
 

@@ -102,6 +102,17 @@ def test_a_day_that_is_replaced_or_cleared_no_longer_counts_as_a_neighbours_prog
     assert intake.status() == {"accepted": 2, "refused": {}, "heard": {"1": None}}
 
 
+@pytest.mark.parametrize("successor", [{"hour": HOUR - 500}, {"payload": b""}])
+def test_hours_to_come_that_an_earlier_replay_left_go_with_their_message(
+    send, store, forecaster, successor
+):
+    send(hours=3, areas={"THEIRS": {"pm25": [1, 2, 3]}})
+    send(**successor)
+    names = [area.name for area in forecaster.network.heard_areas]
+    found = store.means.grid(HOUR, HOUR + 3, names).series("pm25")[:, 0]
+    np.testing.assert_array_equal(found, [1, np.nan, np.nan])
+
+
 def test_the_largest_subgraphs_day_fits_a_message_and_arrives_to_the_bit():
     rng, areas = np.random.default_rng(0), tuple(f"{x:012}" for x in range(2500 // 4))
     highest = np.array([VARIABLES[name].highest for name in POLLUTANTS])

@@ -8,6 +8,8 @@ import pytest
 from edge_agent.messages.payloads import Reading
 from edge_agent.serving.sharing import MOST_ATTEMPTS, Sharing
 from edge_agent.settings import Settings
+from edge_agent.storage.database import database
+from edge_agent.storage.store import Store
 from hazecast.areas import Area
 from hazecast.forecasting import Forecaster
 from hazecast.grid import Grid
@@ -49,10 +51,13 @@ class Site:
         return found
 
     def retained(self):
+        return [json.loads(each.payload) for each in self.ring()]
+
+    def ring(self):
         with Connection(self.connection.broker) as listener:
             listener.subscribe(["#"])
             listener.subscribe(["nothing"])
-            return [json.loads(each.payload) for each in listener.receive(0)]
+            return listener.receive(0)
 
 
 @pytest.fixture
@@ -75,6 +80,62 @@ def test_a_mean_needs_three_sound_sensors_of_its_area_and_nothing_else_is_sent(s
     (message,) = (each for each in site.retained() if each["areas"])
     areas = {site.area.name: {"pm25": [None] * 16 + [17.33]}}
     assert message == {"time": "2024-03-09T00:00:00+00:00", "hours": 17, "areas": areas}
+
+
+@pytest.fixture
+def new_store(tmp_path_factory):
+    with database(tmp_path_factory.mktemp("new")) as connection:
+        yield Store(connection)
+
+
+def test_zeros_are_in_a_mean_but_hide_no_reading(site):
+    for hour, pm25 in enumerate([(0, 0, 30, 0), (0, 10, 30, 0), (0, 10, 30, -4)], HOUR):
+        pairs = zip(site.area.stations, pm25, strict=False)
+        site.store.add([Reading(x, hour * 3600, {"pm25": y}) for x, y in pairs])
+    assert site.close(HOUR + 2) == {HOUR + 2: 9}
+
+
+def test_a_new_store_sends_nothing_for_the_hours_of_an_earlier_bundles_areas(
+    site, new_store, tmp_path
+):
+    site.report(HOUR, 10, 20, 30, 77)
+    site.close(HOUR)
+    network, site.store = site.bundle.contents.network, new_store
+    smaller = site.area.model_copy(update={"stations": site.area.stations[:3]})
+    changes = {"network": network.model_copy(update={"areas": (smaller,)})}
+    site.start(remade(site.bundle, tmp_path / "other", changes))
+    site.sharing.take(site.ring(), (HOUR + 2) * 3600)
+    for hour in (HOUR, HOUR + 1):
+        site.report(hour, 10, 20, 30, 77)
+    assert site.close(HOUR + 1) == {HOUR + 1: 20}
+
+
+def test_the_veto_clears_what_an_earlier_store_left_and_covers_any_later_ring(site, new_store):
+    site.report(HOUR, 10, 20, 30)
+    assert site.close(HOUR)
+    site.store = new_store
+    site.start(withhold_area_means=True)
+    site.close(HOUR)
+    assert site.retained() == []
+    assert new_store.means.unfixed(HOUR - site.settings.keep_hours, HOUR + 1) == []
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_replay_that_closes_more_than_a_ring_at_once_sends_every_hour(site, restarted):
+    site.start(clock="event")
+    site.close(HOUR)
+    pm25 = np.random.default_rng(0).uniform(5, 50, (1500, 3, 1)).astype(np.float32)
+    with site.store.transaction():
+        site.store.add_hours(Grid(site.area.stations[:3], ("pm25",), HOUR + 1, pm25))
+        site.store.remember("served", HOUR)
+    if restarted:
+        site.start(clock="event")
+    site.connection.subscribe(["#"])
+    site.close(HOUR + 1500)
+    site.connection.subscribe(["nothing"])
+    days = [json.loads(each.payload)["areas"] for each in site.connection.receive(0)]
+    sent = [x for day in days if day for x in day[site.area.name]["pm25"] if x is not None]
+    np.testing.assert_allclose(sent, pm25.mean(axis=(1, 2)), atol=0.0051)
 
 
 def test_an_hour_is_never_revised_whatever_happens(site, tmp_path):
