@@ -1,6 +1,7 @@
 """Takes the neighbours' area means into the store, and knows whose are about to come."""
 
 import logging
+import math
 from collections import Counter, deque
 from collections.abc import Sequence
 
@@ -34,6 +35,9 @@ class MeansIntake:
         self._last_hours: dict[int, dict[str, int]] = {}
         self._kept_hours = 0
         self._closings: deque[tuple[int, float]] = deque()  # our closed hours, and since when
+        # Where a replay starts the clock, the neighbours have had no hour to send yet either.
+        unset = settings.event and store.recall("closed") is None
+        self._all_until = math.inf if unset else -math.inf
 
     def listen(self, forecaster: Forecaster) -> None:
         """Take the means of the areas that it sees, if any."""
@@ -71,7 +75,9 @@ class MeansIntake:
             closings.append((closed, monotonic))
         while closings[0][0] < origin:
             closings.popleft()
-        behind = any(origin - SILENT_HOURS <= hour < origin for hour in self._reached().values())
+        self._all_until, reached = min(self._all_until, monotonic + WAIT_SECONDS), self._reached()
+        behind = any(origin - SILENT_HOURS <= hour < origin for hour in reached.values())
+        behind |= monotonic < self._all_until and len(reached) < len(self._areas)
         return behind and monotonic < closings[0][1] + WAIT_SECONDS
 
     def status(self) -> dict[str, object]:

@@ -93,6 +93,19 @@ def test_a_neighbour_that_is_up_is_awaited_briefly_and_a_replays_waits_do_not_ad
     assert not intake.awaited(HOUR + 26, HOUR + 26, 200)  # silent for a day
 
 
+def test_a_replay_without_history_first_waits_for_neighbours_never_heard_of(
+    forecaster, store, tmp_path
+):
+    def waits():
+        intake = MeansIntake(store, TOPICS, Settings(0, tmp_path, clock="event"))
+        intake.listen(forecaster)
+        return [intake.awaited(HOUR + x, HOUR + x, 100 + x * WAIT_SECONDS) for x in (0, 1)]
+
+    assert waits() == [True, False]
+    store.remember("closed", HOUR)
+    assert waits() == [False, False]
+
+
 def test_a_day_that_is_replaced_or_cleared_no_longer_counts_as_a_neighbours_progress(intake, send):
     send()
     send(hour=HOUR - 500)
