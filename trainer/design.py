@@ -34,31 +34,32 @@ def edge_weather(training: Grid) -> tuple[str, ...]:
 
 def edge_recipe(training: Grid, most_steps: int) -> Recipe:
     """One or two passes over the readings. Small networks overfit soon, so they decay harder."""
-    readings = _readings(training)
-    large = readings > LARGE
-    batch = 512 if large else 256
-    return Recipe(
-        optimizer="adamw",
-        learning_rate=2e-3,
-        weight_decay=0.5 if large else 1.0,
-        batch=batch,
-        steps=int(np.clip((1 if large else 2) * readings / batch, 800, most_steps)),
-        validation=16_384,
-        levelled=True,
-    )
+    return _recipe(training, passes=(2, 1), decays=(1, 0.5), rate=2e-3, most_steps=most_steps)
 
 
 def restrained_recipe(training: Grid) -> Recipe:
     """For a model that sees a background. It learns in few steps, and then only learns by heart."""
-    recipe, large = edge_recipe(training, 4000), _readings(training) > LARGE
-    changes = {
-        "learning_rate": 3e-3,
-        "weight_decay": 2.0 if large else 4.0,
-        "outlook_decay": 0.5,
-        "checks": 10,
-    }
-    return recipe.model_copy(update=changes)
+    recipe = _recipe(training, passes=(0.75, 0.75), decays=(4, 3), rate=3e-3, most_steps=2500)
+    return recipe.model_copy(update={"outlook_decay": 0.5, "checks": 10})
 
 
-def _readings(training: Grid) -> int:
-    return int(np.count_nonzero(~np.isnan(training.series("pm25"))))
+def _recipe(
+    training: Grid,
+    passes: tuple[float, float],
+    decays: tuple[float, float],
+    rate: float,
+    most_steps: int,
+) -> Recipe:
+    """Each pair is for a small network and for a large one."""
+    readings = np.count_nonzero(~np.isnan(training.series("pm25")))
+    large = int(readings > LARGE)
+    batch = (256, 512)[large]
+    return Recipe(
+        optimizer="adamw",
+        learning_rate=rate,
+        weight_decay=decays[large],
+        batch=batch,
+        steps=int(np.clip(passes[large] * readings / batch, 800, most_steps)),
+        validation=16_384,
+        levelled=True,
+    )
