@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
-from hazecast.arrays import Flags
+from hazecast.arrays import Flags, Floats, Integers
 from hazecast.errors import HazecastError, some
 from hazecast.grid import Grid
 from hazecast.record import Record
@@ -23,6 +23,7 @@ from hazecast.variables import VARIABLES
 
 FEWEST_STATIONS = 3
 DECIMALS = 2
+HOURS_AT_ONCE = 48
 POLLUTANTS = tuple(name for name, x in VARIABLES.items() if x.kind == "concentration")
 
 
@@ -68,17 +69,24 @@ def area_means(grid: Grid, areas: Sequence[Area]) -> Grid:
     """
     pollutants = tuple(name for name in grid.variables if name in POLLUTANTS)
     grid = grid.select([name for area in areas for name in area.stations], pollutants)
+    sizes = np.array([len(area.stations) for area in areas], int)
     values = np.empty((len(grid.values), len(areas), len(pollutants)), np.float32)
-    end = 0
-    for index, area in enumerate(areas):
-        first, end = end, end + len(area.stations)
-        # One addition a station, in float64, so that the sum is the same for any span of hours.
-        sums, counts, hiding = np.zeros((3, len(values), len(pollutants)))
-        for readings in grid.values[:, first:end].swapaxes(0, 1):
-            known = ~np.isnan(readings)
-            sums += np.where(known, readings, 0)
-            counts += known
-            hiding += known & (readings != 0)
-        counts[hiding < FEWEST_STATIONS] = np.nan
-        values[:, index] = (sums / counts).round(DECIMALS)
+    for first in range(0, len(values), HOURS_AT_ONCE):
+        hours = slice(first, first + HOURS_AT_ONCE)
+        values[hours] = _means(grid.values[hours], sizes)
     return Grid(tuple(area.name for area in areas), pollutants, grid.start, values)
+
+
+def _means(readings: Floats, sizes: Integers) -> Floats:
+    """[hour, area, pollutant], from [hour, each area's stations in turn, pollutant]."""
+    firsts = np.cumsum(sizes) - sizes
+    sums, counts, hiding = np.zeros((3, len(readings), len(sizes), readings.shape[2]))
+    # One station after another, in float64, so that a sum is the same for any span of hours.
+    for rank in range(sizes.max(initial=0)):
+        each = readings.take(firsts + np.minimum(rank, sizes - 1), axis=1)
+        known = ~np.isnan(each) & (rank < sizes)[:, None]
+        sums += np.where(known, each, 0)
+        counts += known
+        hiding += known & (each != 0)
+    counts[hiding < FEWEST_STATIONS] = np.nan
+    return np.asarray(sums / counts).round(DECIMALS)

@@ -100,6 +100,7 @@ class Forecaster:
         wish, device = device, choose_device(device)
         if wish == "auto":
             log.info("Forecasting on %s.", device)
+        _keep_freed_memory()
         network = bundle.contents.network
         network = network if stations is None else network.joined_by(stations)
         network = network if subgraph is None else network.only(subgraph)
@@ -183,6 +184,14 @@ class Forecaster:
         count = max(hours // max(origins.step, 8), 1)
         for first in range(0, len(origins), count):
             yield self.forecast(grid, origins[first : first + count], weather)
+
+
+def _keep_freed_memory() -> None:
+    """Spare each forecast the page faults of fresh memory, which would take a third of its time.
+
+    glibc keeps up to twice the largest mapped block that was ever freed: see mallopt(3).
+    """
+    np.empty(8 << 20, np.uint8)
 
 
 def _measured(standard: Standard, grid: Grid, origins: Integers) -> Flags:

@@ -11,7 +11,7 @@ from hazecast.stations import Stations
 
 # Few enough for a subgraph's sums to stay in the cache.
 HOURS_AT_ONCE = 48
-MOST_PAIRS_KEPT = 300**2  # of a viewer and a station, at about 250 bytes for both models
+MOST_PAIRS_KEPT = 300**2  # of a viewer and a station, at up to 250 bytes for both models
 
 Series = Callable[[Integers, Integers], Floats]
 """From some stations and rising rows to [station, row, channel]. Rows before 0 are gaps."""
@@ -61,7 +61,6 @@ class RegionMeans:
         # Out of bounds for an hour that was left out.
         self._slot = np.full(int(rows.max(initial=0)) + 1 - self._first, len(hours))
         self._slot[hours - self._first] = np.arange(len(hours))
-        # Half precision, as these are the largest arrays in training.
         shape = (neighbourhoods.stations, len(hours), channels, neighbourhoods.count)
         self._means = np.empty(shape, np.float16)
         for (members, seen), regions in neighbourhoods.groups:

@@ -11,6 +11,7 @@ SECTORS = 8
 # On multiples of this, float32 sums are exact in any order. A mean then does not depend on how
 # many hours BLAS is handed at once, and an agent sees the very inputs that a backtest does.
 STEP = 2.0**-9
+SETS_AT_ONCE = 1024
 
 
 def region_count(rings_km: tuple[float, ...], sectors: int = SECTORS) -> int:
@@ -37,10 +38,11 @@ def mean_of(sums: Floats) -> Floats:
 
 
 class Regions:
-    """For each station of a subgraph, the region in which it sees each of the others.
+    """For each station of a subgraph, the stations that it sees in each region.
 
     The first `viewers` look, and the rest are only seen. Whole rings, with one sector, count the
-    station itself too. `keep` trades four bytes for each viewer, region and station for time.
+    station itself too. A town's stations mostly see the same sets, so each set is summed once.
+    They are held as bits, or with `keep` as floats, which is quicker.
     """
 
     def __init__(
@@ -51,32 +53,35 @@ class Regions:
         viewers: int | None = None,
         keep: bool = False,
     ) -> None:
-        self.count, viewers = region_count(rings_km, sectors), viewers or len(stations)
-        self._parts = list(stations.parts(viewers))
-        self._region = np.empty((viewers, len(stations)), np.int8)
-        for part in self._parts:
+        self.count, self._stations = region_count(rings_km, sectors), len(stations)
+        sets: dict[bytes, int] = {}
+        seen = []
+        for part in stations.parts(viewers):
             distance, bearing = stations.distances_and_bearings(part)
             ring = np.searchsorted(rings_km, distance)
             sector = np.round(bearing * sectors / 360).astype(int) % sectors
-            self._region[part] = np.where(ring == 0, 0, 1 + (ring - 1) * sectors + sector)
-        if sectors > 1:
-            np.fill_diagonal(self._region, self.count)
-        self._kept = list(self._members()) if keep else None
+            region = np.where(ring == 0, 0, 1 + (ring - 1) * sectors + sector).astype(np.int8)
+            if sectors > 1:
+                np.fill_diagonal(region[:, part], self.count)
+            bits = np.packbits(region[:, None] == np.arange(self.count, dtype=np.int8)[:, None], 2)
+            rows = bits.view(f"V{bits.shape[2]}").ravel().tolist()
+            seen += [sets.setdefault(row, len(sets)) for row in rows]
+        self._seen = np.array(seen, np.int32).reshape(-1, self.count)
+        self._sets = np.frombuffer(b"".join(sets), np.uint8).reshape(len(sets), -1)
+        self._kept = list(self._tables()) if keep else None
 
-    def _members(self) -> Iterator[Floats]:
-        """For each part, [viewer and region, station]: 1 where the station is in that region."""
-        regions = np.arange(self.count, dtype=np.int8)[:, None]
-        for part in self._parts:
-            member = self._region[part, None] == regions
-            yield member.reshape(-1, member.shape[2]).astype(np.float32)
+    def _tables(self) -> Iterator[Floats]:
+        """[set, station], in parts: 1 where the station is in the set."""
+        for first in range(0, len(self._sets), SETS_AT_ONCE):
+            bits = self._sets[first : first + SETS_AT_ONCE]
+            yield np.unpackbits(bits, axis=1, count=self._stations).astype(np.float32)
 
     def means(self, series: Floats) -> Floats:
-        """[station, hour] to [viewer, hour, region], NaN where a region has no reading."""
-        stations, hours = series.shape
-        terms = summands(series).reshape(stations, -1)
-        means = np.empty((len(self._region), hours, self.count), np.float32)
-        for part, member in zip(self._parts, self._kept or self._members(), strict=True):
-            sums = member @ terms
-            sums = sums.reshape(len(sums) // self.count, self.count, 2, hours)
-            means[part] = mean_of(sums).swapaxes(1, 2)
-        return means
+        """[station, hour] to [viewer, hour, region], NaN where a region has no reading.
+
+        In half precision, as these are the largest arrays in training.
+        """
+        terms = summands(series).reshape(self._stations, -1)
+        sums = (table @ terms for table in self._kept or self._tables())
+        means = [mean_of(x.reshape(len(x), 2, -1)).astype(np.float16) for x in sums]
+        return np.concatenate(means).take(self._seen, axis=0).swapaxes(1, 2)
