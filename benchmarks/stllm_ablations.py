@@ -1,4 +1,4 @@
-"""What each part of the default STLLM adds, and what seeing past a subgraph's border would.
+"""What each part of the default STLLM adds, and what seeing past a subgraph's border does.
 
 python benchmarks/stllm_ablations.py READINGS STATIONS SPLIT SUBGRAPHS [--seeds N] [--only NAME]...
 
@@ -9,7 +9,6 @@ those of the validation hours, and those from every 7th hour after SPLIT.
 import argparse
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,63 +16,36 @@ import torch
 from scipy.cluster.vq import kmeans2
 from torch import Tensor, nn
 
-from hazecast.arrays import Integers
 from hazecast.files.readings import read_hour, read_readings
 from hazecast.files.stations import read_stations
 from hazecast.fitting.fit import Task, fit
 from hazecast.fitting.samples import Samples
 from hazecast.grid import Grid
 from hazecast.history import History
-from hazecast.inputs.regions import mean_of, summands
+from hazecast.inputs.stllm import StllmInputs
 from hazecast.models.gpt2 import Gpt2
 from hazecast.models.stllm import Stllm
-from hazecast.stations import Stations
+from hazecast.network import Network
 from trainer import stllm_presets
+from trainer.areas import with_areas
 from trainer.preparation import prepare_history
 from trainer.settings import Settings
 
 STEPS, SCORED = 1000, 30_000
-STATIONS_IN_AREA, FEWEST_IN_AREA = 8, 3
-
-View = tuple[Stations, Integers, Grid]
-"""Stations, the network's own first; the group that each one sees; and their readings."""
 
 
-def subgraphs(history: History, grid: Grid) -> View:
-    return history.network.stations, history.network.subgraph, grid
+def subgraphs(network: Network) -> Network:
+    return network
 
 
-def whole_network(history: History, grid: Grid) -> View:
-    return history.network.stations, np.zeros(len(grid.stations), int), grid
+def whole_network(network: Network) -> Network:
+    return Network.of(network.stations, np.zeros(len(network.members), int), ((),))
 
 
-def k_means(history: History, grid: Grid) -> View:
-    stations = history.network.stations
-    return stations, _clusters(stations, len(history.network.neighbours)), grid
-
-
-def area_means(history: History, grid: Grid) -> View:
-    """Each subgraph also sees its neighbours' areas, each as one station in its middle."""
-    network, real = history.network, history.network.stations
-    places, groups, series = [], [], []
-    for label, neighbours in enumerate(network.neighbours):
-        members = np.flatnonzero(network.subgraph == label)
-        areas = _clusters(real.take(members), max(len(members) // STATIONS_IN_AREA, 1))
-        for area in (members[areas == x] for x in np.unique(areas)):
-            sums = summands(np.moveaxis(grid.values[:, area], 1, 0)).sum(axis=0)
-            mean = np.where(sums[:, 1] >= FEWEST_IN_AREA, mean_of(sums), np.nan)
-            places += [(real.lat[area].mean(), real.lon[area].mean())] * len(neighbours)
-            series += [mean] * len(neighbours)
-            groups += neighbours
-    ids = (*real.ids, *(f"area {index}" for index in range(len(groups))))
-    lat, lon = np.transpose(places)
-    values = np.concatenate([grid.values, np.stack(series, axis=1)], axis=1, dtype=np.float32)
-    stations = Stations(ids, np.append(real.lat, lat), np.append(real.lon, lon))
-    return stations, np.append(network.subgraph, groups), replace(grid, stations=ids, values=values)
-
-
-def _clusters(stations: Stations, count: int) -> Integers:
-    return kmeans2(stations.points(), count, iter=50, minit="++", rng=0)[1]
+def k_means(network: Network) -> Network:
+    count = len(network.neighbours)
+    _, labels = kmeans2(network.stations.points(), count, iter=50, minit="++", rng=0)
+    return Network.of(network.stations, labels, ((),) * count)
 
 
 class Bypass(nn.Module):
@@ -85,9 +57,13 @@ class Bypass(nn.Module):
         return self.gain * first
 
 
-def without_background(model: Stllm) -> Stllm:
-    plain = Stllm(model.inputs.model_copy(update={"background": None}), model.shape)
+def without_habits(model: Stllm, inputs: StllmInputs | None = None) -> Stllm:
+    plain = Stllm(inputs or model.inputs, model.shape.model_copy(update={"habits": False}))
     return _with(plain, gpt2=model.gpt2)
+
+
+def without_background(model: Stllm) -> Stllm:
+    return without_habits(model, model.inputs.model_copy(update={"background": None}))
 
 
 def _with(model: Stllm, **parts: nn.Module) -> Stllm:
@@ -96,21 +72,22 @@ def _with(model: Stllm, **parts: nn.Module) -> Stllm:
     return model
 
 
-VARIANTS: dict[str, tuple[Callable[[History, Grid], View], Callable[[Stllm], Stllm]]] = {
+VARIANTS: dict[str, tuple[Callable[[Network], Network], Callable[[Stllm], Stllm]]] = {
     "default": (subgraphs, _with),
     "no block": (subgraphs, lambda model: _with(model, block=Bypass(1))),
     "random GPT-2": (subgraphs, lambda x: _with(x, gpt2=Gpt2(x.gpt2.shape, len(x.gpt2.positions)))),
     "no GPT-2": (subgraphs, lambda model: _with(model, gpt2=Bypass(0))),
+    "no habits": (subgraphs, without_habits),
     "no background": (subgraphs, without_background),
     "k-means": (k_means, _with),
-    "area means": (area_means, _with),
+    "area means": (with_areas, _with),
     "whole network": (whole_network, _with),
 }
 
 
 def skills(name: str, history: History, grid: Grid, seed: int) -> list[float]:
     view, change = VARIANTS[name]
-    stations, groups, grid = view(history, grid)
+    network = view(history.network)
     torch.manual_seed(seed)
     design = stllm_presets.edge(history.training, history.network.stations, Settings())
     model = change(design.model)
@@ -118,12 +95,11 @@ def skills(name: str, history: History, grid: Grid, seed: int) -> list[float]:
         history.training_rows(36),
         np.arange(len(history.grid.values), len(grid.values), 7),
     )
-    windows = model.inputs.layout(stations, groups).windows(
-        grid, np.append(history.offered_rows(), later)
-    )
-    real = np.arange(len(stations)) < len(history.grid.stations)
+    groups, offered = network.subgraph, np.append(history.offered_rows(), later)
+    layout = model.inputs.layout(network.stations, groups, network.surroundings)
+    windows = layout.windows(grid, offered, network.heard_means(grid))
     own, *scored = (
-        Samples(windows, rows, groups, real, whole_subgraphs=False)
+        Samples(windows, rows, groups, groups >= 0, whole_subgraphs=False)
         for rows in (training, history.validation_rows()[:-37], later)
     )
     changes = {"steps": STEPS, "checks": 1, "validation": 1024, "tolerance": math.inf}

@@ -7,7 +7,7 @@ import pytest
 from hazecast.bundle import Bundle
 from hazecast.errors import HazecastError
 from hazecast.forecasting import Forecaster
-from hazecast.run import Trial
+from hazecast.run import Run, Trial
 from hazecast.runtime import CUDA, Session, choose_device
 from hazecast.sealed import seal
 
@@ -23,6 +23,12 @@ def forecast(hazecast, trained, tmp_path):
     choose_device.cache_clear()
     yield run
     choose_device.cache_clear()
+
+
+def test_habits_need_format_4_even_without_areas(trained):
+    run, bundle = Run.open(trained.run), Bundle.open(trained.bundle)
+    assert not bundle.contents.network.areas
+    assert (run.folder.manifest.format, bundle.folder.manifest.format) == (4, 4)
 
 
 @pytest.mark.parametrize("stored", [1, 2])

@@ -60,11 +60,12 @@ def test_the_stored_bundle_of_format_2_forecasts_with_weather_as_it_did(hazecast
         ("format-2", "stllm", "outlook.output.weight"),
         ("format-2", "cnn-bilstm", "outlook.output.weight"),
         ("format-3", "stllm", "review.token.weight"),
+        ("format-4", "stllm", "habits.reversion.weight"),
     ],
 )
 def test_a_stored_run_of_a_later_format_still_fits_its_models(folder, name, layer):
     family = Family.load(Run.open(FOLDER.with_name(folder) / "run"), name, 0)
-    (weights,) = family.weights.values()
+    weights = next(iter(family.weights.values()))
     assert layer in weights
     assert {x: w.shape for x, w in family.model.trainable().items()} == {
         x: w.shape for x, w in weights.items()
@@ -104,3 +105,19 @@ def test_the_stored_bundle_of_format_3_forecasts_from_its_background_as_it_did(h
     contents = Bundle.open(stored / "bundle").contents
     assert contents.calibration
     assert len(contents.models["cnn-bilstm"].trials) == 2
+
+
+def test_the_stored_bundle_of_format_4_forecasts_from_area_means_as_it_did(hazecast, tmp_path):
+    stored, out = FOLDER.with_name("format-4"), tmp_path / "out.parquet"
+    expected = pl.read_parquet(stored / "forecasts.parquet")
+    hazecast("forecast", stored / "bundle", stored / "readings.parquet", "--out", out)
+    assert_frame_equal(pl.read_parquet(out).select(expected.columns), expected, abs_tol=0.02)
+
+    bundle, grid = Bundle.open(stored / "bundle"), read_readings([stored / "readings.parquet"])
+    forecaster = Forecaster(bundle, 0)
+    own = expected.filter(pl.col("station").is_in(forecaster.stations.ids))["pm25"].to_numpy()
+    informed, alone = (
+        forecaster.forecast(x, [grid.end - 1]).values["pm25"]
+        for x in (grid, grid.select(forecaster.stations.ids))
+    )
+    assert np.abs(informed - own).max() <= 0.02 < np.abs(alone - own).max()
