@@ -23,8 +23,7 @@ log = logging.getLogger(__name__)
 WEEK = 7 * 24
 FEWEST_HOURS = 10 * 24
 VALIDATION_SHARE = 0.1
-# What is held out is lost to training, where every pollution episode counts.
-VALIDATION_HOURS = (3 * 24, 6 * WEEK)
+VALIDATION_HOURS = (3 * 24, 26 * WEEK)
 
 
 def prepare_history(
@@ -34,7 +33,7 @@ def prepare_history(
     known: Network | None = None,
     areas: bool = False,
 ) -> History:
-    """Hold out the last tenth of the hours that have PM2.5, within 3 days and 6 weeks.
+    """Hold out the last tenth of the hours that have PM2.5, within 3 days and 26 weeks.
 
     A `known` network's stations keep its partition and areas, which another CPU might not repeat.
     """

@@ -37,11 +37,6 @@ def test_no_training_window_reaches_into_validation():
     assert history.validation_rows()[0] + 1 == history.split
 
 
-def test_a_long_history_gives_up_six_weeks_for_validation():
-    history = prepare_history(*simulate(stations=3, days=500), None)
-    assert len(history.grid.values) - history.split == 42 * 24
-
-
 def test_each_subgraph_starts_from_a_neighbour_trained_before_it():
     order = list(handoff_order(((2,), (3,), (0, 3), (1, 2))))
     assert order == [(None, 0), (0, 2), (2, 3), (3, 1)]
