@@ -132,10 +132,12 @@ class Bundle:
     def version(self) -> str:
         return self.folder.manifest.checksum[:12]
 
-    def session(self, variant: Variant, weights: str, device: str) -> Session:
+    def session(
+        self, variant: Variant, weights: str, device: str, threads: int | None = None
+    ) -> Session:
         """A session that has repeated the stored example on this machine."""
         read = self.folder.read
-        session = self.session_with(variant, load(read(weights)), device)
+        session = self.session_with(variant, load(read(weights)), device, threads)
         example = load(read(variant.example))
         stray = np.abs(session(example) - example[weights]).max() / np.abs(example[weights]).max()
         if not stray <= EXAMPLE_TOLERANCE[variant.precision]:
@@ -145,7 +147,13 @@ class Bundle:
             )
         return session
 
-    def session_with(self, variant: Variant, weights: Mapping[str, Floats], device: str) -> Session:
+    def session_with(
+        self,
+        variant: Variant,
+        weights: Mapping[str, Floats],
+        device: str,
+        threads: int | None = None,
+    ) -> Session:
         """A session on any trainable weights of the right shapes."""
         tensors = load(self.folder.read(variant.frozen)) | dict(weights)
-        return Session(self.folder.read(variant.graph), tensors, device, variant.optimised)
+        return Session(self.folder.read(variant.graph), tensors, device, variant.optimised, threads)

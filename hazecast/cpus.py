@@ -1,8 +1,10 @@
-"""How many threads this process can keep busy."""
+"""How many threads this process can keep busy, and sharing work among them."""
 
 import functools
 import math
 import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -22,6 +24,16 @@ def usable_cpus(cgroup: Path = CGROUP) -> int:
             if quota not in ("max", "-1"):
                 return min(cores or 1, math.ceil(int(quota) / int(period)))
     return cores or 1
+
+
+def in_threads(work: Callable[..., None], calls: Sequence[Sequence[object]], most: int) -> None:
+    """Do `work` with each call's arguments. No thread outlives it, so a later fork is safe."""
+    if min(most, len(calls)) <= 1:
+        for arguments in calls:
+            work(*arguments)
+        return
+    with ThreadPoolExecutor(most) as pool:
+        list(pool.map(work, *zip(*calls, strict=True)))
 
 
 def one_blas_thread() -> AbstractContextManager[object]:

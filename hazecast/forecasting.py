@@ -14,6 +14,7 @@ from hazecast.aqi.catalogue import STANDARDS
 from hazecast.aqi.standard import Standard
 from hazecast.arrays import Flags, Floats, Integers
 from hazecast.bundle import Bundle, ExportedModel
+from hazecast.cpus import in_threads, usable_cpus
 from hazecast.errors import HazecastError
 from hazecast.grid import Grid
 from hazecast.inputs.stllm import HORIZON
@@ -213,6 +214,9 @@ class _Model:
     ) -> None:
         self.inputs, subgraph = model.inputs, network.subgraph
         self._layout = model.inputs.layout(network.stations, subgraph, network.surroundings)
+        # An edge model's operators are too small to share among threads, so each takes whole calls.
+        self._workers = usable_cpus() if device == "cpu" and model.inputs.regions else 1
+        threads = 1 if self._workers > 1 else None
         sessions: dict[str, Session] = {}
         self._subgraphs = []
         for label in np.unique(subgraph):
@@ -220,9 +224,9 @@ class _Model:
             if given.weights not in sessions:
                 variant = model.variants[given.variant]
                 sessions[given.weights] = (
-                    bundle.session(variant, given.weights, device)
+                    bundle.session(variant, given.weights, device, threads)
                     if learned is None
-                    else bundle.session_with(variant, load(learned), device)
+                    else bundle.session_with(variant, load(learned), device, threads)
                 )
             self._subgraphs.append((np.flatnonzero(subgraph == label), sessions[given.weights]))
 
@@ -235,12 +239,16 @@ class _Model:
         windows = self._layout.windows(grid, rows, means)
         shape = (len(rows), len(grid.stations), windows.horizon, len(self.inputs.columns))
         output = np.empty(shape, np.float32)
+
+        def call(part: slice, members: Integers, session: Session) -> None:
+            weather = None if ahead is None else ahead[part, members]
+            inputs = windows.inputs(rows[part, None], members[None], weather)
+            output[part, members] = session(inputs)
+
+        calls = []
         for members, session in self._subgraphs:
             count = max(WINDOWS_PER_CALL // len(members), 1)
-            for first in range(0, len(rows), count):
-                part = slice(first, first + count)
-                weather = None if ahead is None else ahead[part, members]
-                inputs = windows.inputs(rows[part, None], members[None], weather)
-                output[part, members] = session(inputs)
+            calls += [(slice(x, x + count), members, session) for x in range(0, len(rows), count)]
+        in_threads(call, calls, self._workers)
         output[np.isnan(windows.latest[rows, : len(grid.stations)])] = np.nan
         return self.inputs.published(output)

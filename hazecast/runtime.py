@@ -57,7 +57,10 @@ def _cuda_starts(quietly: bool) -> bool:
 
 
 class Session:
-    """A graph with its weights, which it names but does not hold. `device` is cpu or cuda."""
+    """A graph with its weights, which it names but does not hold. `device` is cpu or cuda.
+
+    A call takes `threads`, or else every usable core.
+    """
 
     def __init__(
         self,
@@ -65,12 +68,13 @@ class Session:
         weights: Mapping[str, NDArray[Any]],
         device: str = "cpu",
         optimised: bool = True,
+        threads: int | None = None,
     ) -> None:
         options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
         options.graph_optimization_level = (
             levels.ORT_ENABLE_ALL if optimised else levels.ORT_DISABLE_ALL
         )
-        options.intra_op_num_threads = usable_cpus()
+        options.intra_op_num_threads = threads or usable_cpus()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 3
         self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(x) for x in weights.values()]
