@@ -65,7 +65,8 @@ def _pick(values: Floats, present: tuple[str, ...], wanted: tuple[str, ...], axi
         return np.full(shape, np.nan, np.float32)
     indices = _positions(present, wanted)
     picked = values.take(indices, axis)
-    np.moveaxis(picked, axis, 0)[indices < 0] = np.nan
+    if (absent := indices < 0).any():
+        np.moveaxis(picked, axis, 0)[absent] = np.nan
     return picked
 
 

@@ -27,7 +27,7 @@ class Channels:
         values = np.empty((stations, len(scales), rows - first), np.float32)
         values[..., :gaps] = np.nan
         for index, (scale, readings) in enumerate(zip(scales, series, strict=True)):
-            values[:, index, gaps:] = scale.apply(readings[first + gaps :]).T
+            values[:, index, gaps:] = scale.apply(readings[first + gaps :].T)
         return cls(values, first)
 
     def at(self, station: Integers, row: Integers, channel: slice = EVERY) -> Floats:

@@ -11,6 +11,7 @@ SECTORS = 8
 # On multiples of this, float32 sums are exact in any order. A mean then does not depend on how
 # many hours BLAS is handed at once, and an agent sees the very inputs that a backtest does.
 STEP = 2.0**-9
+ROUNDER = 1.5 * 2**23 * STEP  # float32 numbers near this are a step apart
 SETS_AT_ONCE = 1024
 
 
@@ -22,12 +23,11 @@ def region_count(rings_km: tuple[float, ...], sectors: int = SECTORS) -> int:
 def summands(series: Floats) -> Floats:
     """From [..., hour] to [..., 2, hour]: the values in steps, and ones where there are any."""
     terms = np.empty((*series.shape[:-1], 2, series.shape[-1]), np.float32)
-    stepped, gaps = terms[..., 0, :], np.isnan(series)
-    np.multiply(series, 1 / STEP, out=stepped)
-    np.rint(stepped, out=stepped)
-    stepped *= STEP
-    np.copyto(stepped, 0, where=gaps)
-    terms[..., 1, :] = ~gaps
+    stepped, known = np.add(series, ROUNDER, dtype=np.float32), ~np.isnan(series)
+    stepped -= ROUNDER
+    # On the bits, a product clears NaN, and is quicker than a masked copy.
+    np.multiply(stepped.view(np.int32), known, out=terms.view(np.int32)[..., 0, :])
+    terms[..., 1, :] = known
     return terms
 
 

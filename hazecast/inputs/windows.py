@@ -18,7 +18,8 @@ def latest_readings(series: Floats) -> tuple[Floats, Integers]:
     hour = np.arange(len(series), dtype=np.int32)[:, None]
     taken = np.maximum.accumulate(np.where(np.isnan(series), -LOOKBACK, hour), axis=0)
     age = hour - taken
-    latest = np.take_along_axis(series, np.maximum(taken, 0), axis=0)
+    stations = np.arange(series.shape[1])
+    latest = series.take(np.maximum(taken, 0) * np.intp(len(stations)) + stations)
     return np.where(age < LOOKBACK, latest, np.nan), np.minimum(age, LOOKBACK).astype(np.int8)
 
 

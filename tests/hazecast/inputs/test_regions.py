@@ -1,6 +1,6 @@
 import numpy as np
 
-from hazecast.inputs.regions import Regions
+from hazecast.inputs.regions import STEP, Regions, summands
 from hazecast.stations import Stations
 
 RINGS = (25, 150, 400)
@@ -38,3 +38,11 @@ def test_a_station_that_only_is_seen_counts_for_the_viewers_with_kept_tables_or_
     for keep in (False, True):
         found = Regions(stations, RINGS, viewers=70, keep=keep).means(series)
         np.testing.assert_array_equal(found, expected)
+
+
+def test_summands_are_the_nearest_steps_with_zeros_and_no_count_in_gaps():
+    series = np.random.default_rng(0).uniform(-40, 40, (3, 999)).astype(np.float32)
+    series[:, :4] = [np.nan, STEP / 2, -3 * STEP / 2, 0]
+    terms = summands(series)
+    np.testing.assert_array_equal(terms[:, 0], np.nan_to_num(np.rint(series / STEP) * STEP))
+    np.testing.assert_array_equal(terms[:, 1], ~np.isnan(series))
