@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 COLUMNS = (*intervals.COLUMNS, "aqi")
 # Few enough station windows for a call's tensors to stay in the cache.
 WINDOWS_PER_CALL = 256
+MOST_WORKERS = 8  # each holds a call's tensors
 # Bounds the memory of a long backtest.
 STATION_HOURS_PER_PART = 500_000
 
@@ -215,10 +217,10 @@ class _Model:
         self.inputs, subgraph = model.inputs, network.subgraph
         self._layout = model.inputs.layout(network.stations, subgraph, network.surroundings)
         # An edge model's operators are too small to share among threads, so each takes whole calls.
-        self._workers = usable_cpus() if device == "cpu" and model.inputs.regions else 1
-        threads = 1 if self._workers > 1 else None
+        apart = device == "cpu" and bool(model.inputs.regions)
+        self._workers, threads = (min(usable_cpus(), MOST_WORKERS), 1) if apart else (1, None)
         sessions: dict[str, Session] = {}
-        self._subgraphs = []
+        self._pieces: list[tuple[Integers, Session]] = []
         for label in np.unique(subgraph):
             given = model.subgraphs[label]
             if given.weights not in sessions:
@@ -228,7 +230,11 @@ class _Model:
                     if learned is None
                     else bundle.session_with(variant, load(learned), device, threads)
                 )
-            self._subgraphs.append((np.flatnonzero(subgraph == label), sessions[given.weights]))
+            members = np.flatnonzero(subgraph == label)
+            pieces = np.array_split(
+                members, math.ceil(len(members) / WINDOWS_PER_CALL) if apart else 1
+            )
+            self._pieces += [(piece, sessions[given.weights]) for piece in pieces]
 
     def forecast(
         self, grid: Grid, rows: Integers, ahead: Floats | None, means: Grid | None
@@ -246,7 +252,7 @@ class _Model:
             output[part, members] = session(inputs)
 
         calls = []
-        for members, session in self._subgraphs:
+        for members, session in self._pieces:
             count = max(WINDOWS_PER_CALL // len(members), 1)
             calls += [(slice(x, x + count), members, session) for x in range(0, len(rows), count)]
         in_threads(call, calls, self._workers)

@@ -68,7 +68,9 @@ class RegionMeans:
                 part = slice(first, first + HOURS_AT_ONCE)
                 values = series(seen, hours[part])
                 means = regions.means(values.reshape(len(seen), -1))
-                self._means[members, part] = means.reshape(-1, *values.shape[1:], regions.count)
+                self._means[members, part] = means.reshape(
+                    len(members), *values.shape[1:], regions.count
+                )
 
     def at(self, row: Integers, station: Integers) -> Floats:
         """[..., lag, channel, region]"""

@@ -101,5 +101,5 @@ def test_the_manuals_sources_load_and_every_reason_is_explained(path):
     for example in examples:
         path.write_text(example, "utf-8")
         assert read_sources(path)
-    manual += (DOCS / "agent.md").read_text("utf-8")
+    manual += "".join((DOCS / page).read_text("utf-8") for page in ("agent.md", "areas.md"))
     assert [each for each in Reason if f"`{each}`" not in manual or each not in MEANINGS] == []

@@ -1,9 +1,15 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+
+from hazecast import forecasting
+from hazecast.bundle import Bundle
+from hazecast.files.readings import read_readings
+from hazecast.runtime import Session
 
 ORIGIN = datetime(2025, 2, 5, 7, tzinfo=UTC)
 HEADER = "station,origin,lead,time,pm25,pm25_low,pm25_high,aqi,aqi_standard"
@@ -170,3 +176,22 @@ def test_evaluate_scores_the_probabilities_that_forecast_writes(
         }
     )
     assert f"{brier['model']:.4f}" in said
+
+
+def test_large_subgraphs_go_in_bounded_calls_that_change_no_forecast(trained, monkeypatch):
+    bundle, grid = Bundle.open(trained.bundle), read_readings([trained.readings])
+    origins = [grid.end - 9, grid.end - 1]
+    whole = forecasting.Forecaster(bundle).forecast(grid, origins)
+    monkeypatch.setattr(forecasting, "WINDOWS_PER_CALL", 3)
+    monkeypatch.setattr(forecasting, "usable_cpus", lambda: 4)
+    forecaster, sizes, run = forecasting.Forecaster(bundle, device="cpu"), [], Session.__call__
+
+    def counted(session, inputs):
+        sizes.append(np.prod(inputs["past"].shape[:2]))
+        return run(session, inputs)
+
+    monkeypatch.setattr(Session, "__call__", counted)
+    parted = forecaster.forecast(grid, origins)
+    assert (max(sizes) <= 3, sum(sizes)) == (True, 2 * 8 * 2)
+    for name, values in whole.values.items():
+        np.testing.assert_allclose(parted.values[name], values, atol=0.011)

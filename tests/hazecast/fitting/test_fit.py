@@ -76,12 +76,12 @@ def test_a_fit_begins_anew_over_the_state_of_an_earlier_releases_model(
 
     task, model = replace(task, state_file=tmp_path / "state.safetensors"), fresh()[0]
     inputs = model.inputs.model_copy(update={"background": None})
-    everyone = np.zeros(4, int)
+    everyone, shape = np.zeros(4, int), model.shape.model_copy(update={"habits": False})
     windows = inputs.layout(STATIONS, everyone).windows(GRID)
     plain = Samples(windows, np.arange(560), everyone, everyone == 0, False)
     earlier = replace(task, training=plain, validation=plain)
     with pytest.raises(KeyboardInterrupt):
-        fit(Stllm(inputs, model.shape), earlier, report=interrupt)
+        fit(Stllm(inputs, shape), earlier, report=interrupt)
     fit(model, task)
     assert "starts anew" in caplog.text
     torch.testing.assert_close(model.state_dict(), straight.state_dict(), rtol=0, atol=0)
