@@ -227,16 +227,27 @@ class Agent:
             return origin
         return None if self.means.awaited(origin, closed, now) else origin
 
+    def _take_means(self, messages: list[Message]) -> list[Message]:
+        """Take our own area means and the neighbours', and return the other messages."""
+        ours, theirs, rest = [], [], []
+        for each in messages:
+            if self.sharing.wants(each.topic):
+                ours.append(each)
+            elif self.means.wants(each.topic):
+                theirs.append(each)
+            else:
+                rest.append(each)
+        if ours:
+            self.sharing.take(ours, time.time())
+        if theirs and (hour := self.means.take(theirs, self._closed(), time.time())) is not None:
+            self.serving.heard(hour, time.monotonic())
+        return rest
+
     def _take(self, connection: Connection, messages: list[Message]) -> None:
         rest = [each for each in messages if not self._upkeep.take(each)]
         backlog = time.monotonic() < self._backlog_until
         self._queued += sum(not each.retain for each in messages) if backlog else 0
-        self.sharing.take([each for each in rest if self.sharing.wants(each.topic)], time.time())
-        rest = [each for each in rest if not self.sharing.wants(each.topic)]
-        if means := [each for each in rest if self.means.wants(each.topic)]:
-            rest = [each for each in rest if not self.means.wants(each.topic)]
-            if (earliest := self.means.take(means, self._closed(), time.time())) is not None:
-                self.serving.heard(earliest, time.monotonic())
+        rest = self._take_means(rest)
         # In their order, as readings can move the clock by which weather is filed.
         for is_weather, run in groupby(rest, lambda each: each.topic in self.weather.stations):
             if is_weather:

@@ -37,7 +37,7 @@ class Outcomes(NamedTuple):
 
 def calibrate(bundle: Bundle, history: History, device: str) -> Calibration | None:
     """For a bundle without one, from what it forecasts. None if validation has too few readings."""
-    grid, split = history.grid, history.split
+    grid, split, means = history.grid, history.split, history.means
     filled = grid.filled_rows("pm25")
     hours = grid.start + filled[filled >= split]
     origins, days = hours[hours + HORIZON <= hours[-1]] - 1, len(hours) / 24
@@ -50,7 +50,7 @@ def calibrate(bundle: Bundle, history: History, device: str) -> Calibration | No
     for label in np.unique(history.network.subgraph).tolist():
         forecaster = Forecaster(bundle, label, device=device)
         own = grid.between(origins[0] + 1 - forecaster.lookback, grid.end)
-        own, means = own.select(forecaster.stations.ids), history.means
+        own = own.select(forecaster.stations.ids)
         # One origin from each of `count` parts, so that subgraphs sample different hours.
         drawn = np.array([rng.choice(x) for x in np.array_split(origins, min(count, len(origins)))])
         plain.append(_outcomes(forecaster, own, means, drawn, None))

@@ -19,12 +19,11 @@ from hazecast.errors import HazecastError, some
 from hazecast.grid import Grid
 from hazecast.record import Record
 from hazecast.stations import Stations
-from hazecast.variables import VARIABLES
+from hazecast.variables import POLLUTANTS
 
 FEWEST_STATIONS = 3
 DECIMALS = 2
 HOURS_AT_ONCE = 48
-POLLUTANTS = tuple(name for name, x in VARIABLES.items() if x.kind == "concentration")
 
 
 class Area(Record):

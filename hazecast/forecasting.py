@@ -256,5 +256,5 @@ class _Model:
             count = max(WINDOWS_PER_CALL // len(members), 1)
             calls += [(slice(x, x + count), members, session) for x in range(0, len(rows), count)]
         in_threads(call, calls, self._workers)
-        output[np.isnan(windows.latest[rows, : len(grid.stations)])] = np.nan
+        output[np.isnan(windows.latest[rows])] = np.nan
         return self.inputs.published(output)

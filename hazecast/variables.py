@@ -29,6 +29,7 @@ VARIABLES = {
     "wind_speed": Variable("m/s", 0, 120, "level"),
     "wind_direction": Variable("degrees", 0, 360, "direction"),
 }
+POLLUTANTS = tuple(name for name, x in VARIABLES.items() if x.kind == "concentration")
 
 # Litres in a mole of gas at 25 °C and 1013 hPa, the reference state in China and the USA.
 MOLAR_VOLUME = 24.45

@@ -10,9 +10,9 @@ from hazecast.arrays import Floats, Integers
 from hazecast.grid import Grid
 from hazecast.hourly import hourly_grid
 from hazecast.hours import SECONDS_PER_HOUR
-from hazecast.variables import VARIABLES
+from hazecast.variables import POLLUTANTS, VARIABLES
 
-WEATHER = tuple(name for name, variable in VARIABLES.items() if variable.kind != "concentration")
+WEATHER = tuple(name for name in VARIABLES if name not in POLLUTANTS)
 HOURS_AHEAD = 36
 UPPER_BOUND = (
     "The weather has no issued column, so any of it may be used at any origin. If it was observed, "

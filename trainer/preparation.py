@@ -52,9 +52,10 @@ def prepare_history(
         parts = partition(stations, subgraphs or default_subgraphs(len(stations)))
         subgraph, neighbours = parts.subgraph, parts.neighbours
     network = Network.of(stations, subgraph, neighbours)
-    if areas:
-        same = known and known.areas and known.members == network.members
-        network = known if known and same else with_areas(network)
+    if areas and known and known.areas and known.members == network.members:
+        network = known
+    elif areas:
+        network = with_areas(network)
     split = int(filled[-held_out])
     early = measured_variables(grid.between(grid.start, grid.start + split))
     if late := [name for name in grid.variables if name not in early]:

@@ -9,7 +9,7 @@ from hazecast.models.gpt2 import Gpt2
 from hazecast.models.spatiotemporal import BlockShape
 from hazecast.models.stllm import Stllm, StllmShape
 from hazecast.stations import Stations
-from hazecast.variables import VARIABLES
+from hazecast.variables import POLLUTANTS
 from trainer.backbone import narrowed, pretrained
 from trainer.design import (
     RINGS_KM,
@@ -84,7 +84,7 @@ def paper(training: Grid, stations: Stations, settings: Settings) -> Design:
 
 
 def _background(scales: tuple[Scale, ...]) -> Background:
-    pollutants = (i for i, x in enumerate(scales) if VARIABLES[x.variable].kind == "concentration")
+    pollutants = (i for i, x in enumerate(scales) if x.variable in POLLUTANTS)
     return Background(
         mean_days=(1, 2, 4, 7, 14, 28),
         norm_days=7,

@@ -59,7 +59,7 @@ class Gate:
         grid = grid.between(start - inputs.lookback, grid.end).select(variables=inputs.variables)
         rows = np.arange(inputs.lookback - 1, len(grid.values))
         windows = windows_of(inputs, stations, grid, rows, beyond)
-        rows = rows[windows.scorable[rows, : len(stations)].any(axis=1)]
+        rows = rows[windows.scorable[rows].any(axis=1)]
         self.open = len(rows) >= FEWEST_ORIGINS
         count = min(max(MOST_FORECASTS // len(stations), FEWEST_ORIGINS), len(rows))
         rows = rows[np.linspace(0, len(rows) - 1, count).astype(int), None]

@@ -10,10 +10,10 @@ import numpy as np
 from edge_agent.messages.payloads import Window, parsed
 from edge_agent.messages.reasons import MEANINGS, Reason
 from edge_agent.messages.stamps import iso_second
-from hazecast.areas import DECIMALS, POLLUTANTS
+from hazecast.areas import DECIMALS
 from hazecast.grid import Grid
 from hazecast.hours import SECONDS_PER_HOUR, hour_text
-from hazecast.variables import VARIABLES
+from hazecast.variables import POLLUTANTS, VARIABLES
 
 MOST_BYTES = 1_000_000  # a day of the largest subgraph takes under 800,000
 MOST_DEPTH = 4

@@ -17,11 +17,12 @@ from edge_agent.messages.payloads import EARLIEST_SECOND, Window
 from edge_agent.settings import Settings
 from edge_agent.storage.means import DAY
 from edge_agent.storage.store import Store
-from hazecast.areas import FEWEST_STATIONS, POLLUTANTS, Area, area_means
+from hazecast.areas import FEWEST_STATIONS, Area, area_means
 from hazecast.forecasting import Forecaster
 from hazecast.grid import Grid
 from hazecast.mqtt import Connection, Message, Topics
 from hazecast.quality import EARLIER_HOURS, screen
+from hazecast.variables import POLLUTANTS
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from hazecast.areas import POLLUTANTS
 from hazecast.arrays import Flags
 from hazecast.grid import Grid
+from hazecast.variables import POLLUTANTS
 
 DAY = 24
 CELL = np.dtype("<f4")

@@ -5,7 +5,7 @@ import numpy as np
 from hazecast.arrays import Integers
 from hazecast.grid import Grid
 from hazecast.inputs.windows import LOOKBACK
-from hazecast.variables import VARIABLES
+from hazecast.variables import POLLUTANTS
 
 # Neighbouring origins repeat each other, so many readings offer one in 2, 3 or 6. Those divide
 # most lags, which leaves fewer hours to prepare. The hours of the day take turns, by spells.
@@ -17,7 +17,7 @@ def thinned(grid: Grid, rows: Integers, enough: int) -> Integers:
 
     Those in the network's long gaps have no forecast, so they neither count nor stay.
     """
-    pollutants = (name for name in grid.variables if VARIABLES[name].kind == "concentration")
+    pollutants = (name for name in grid.variables if name in POLLUTANTS)
     filled = np.unique(np.concatenate([[-LOOKBACK], *map(grid.filled_rows, pollutants)]))
     live = rows[rows - filled[np.searchsorted(filled, rows, "right") - 1] < LOOKBACK]
     stride = max(x for x in STRIDES if x == 1 or len(live) * len(grid.stations) >= x * enough)

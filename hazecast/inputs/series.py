@@ -105,7 +105,7 @@ class SeriesWindows(Windows):
         self, layout: SeriesLayout, grid: Grid, target: Floats, horizon: int, rows: Integers | None
     ) -> None:
         rows = np.arange(len(grid.values)) if rows is None else rows
-        super().__init__(target, horizon, rows)
+        super().__init__(target[:, : len(layout.place)], horizon, rows)  # areas are only seen
         self._layout, self._grid, self.start, spec = layout, grid, grid.start, layout.spec
         series = [target, *(grid.series(scale.variable) for scale in spec.scales[1:])]
         after = int(rows.min()) + 1

@@ -17,7 +17,7 @@ from hazecast.models.outlook import Outlook
 from hazecast.models.present import VARIABLE_DROPOUT, Present, dropped
 from hazecast.models.pruning import Axis
 from hazecast.record import Record
-from hazecast.variables import VARIABLES
+from hazecast.variables import POLLUTANTS
 
 FEWEST_ROWS = 6
 PAST_HOURS = 48
@@ -131,7 +131,7 @@ def _group_rows(inputs: CnnBilstmInputs, summary: bool) -> Tensor:
     pollutants = [0] if summary else []
     weather: list[int] = []
     for index, scale in enumerate(inputs.scales[1:], start=1):
-        is_pollutant = VARIABLES[scale.variable].kind == "concentration"
+        is_pollutant = scale.variable in POLLUTANTS
         (pollutants if is_pollutant else weather).append(index)
     absent = len(inputs.scales) + len(PLACE_AND_TIME)
     # Under a year of readings leaves a season unseen, so only the published model takes it.

@@ -16,7 +16,7 @@ from hazecast.files.headers.sites import Site, find_site
 from hazecast.files.headers.sources import TITLES, Source, find_source
 from hazecast.files.reading_options import ReadingOptions
 from hazecast.files.tables import Table
-from hazecast.variables import VARIABLES
+from hazecast.variables import POLLUTANTS, VARIABLES
 
 YMD = ("year", "month", "day")
 TIME_COLUMNS = (
@@ -76,7 +76,7 @@ class Heading:
         self._timed = "time" in found or "date" in found or all(name in found for name in YMD)
         self._long = "value" in found and ("variable" in found or options.variable is not None)
         self._variables = [name for name in VARIABLES if name in found]
-        if self._long and all(VARIABLES[name].kind != "concentration" for name in self._variables):
+        if self._long and all(name not in POLLUTANTS for name in self._variables):
             self._variables = []  # a column of weather does not hide the rows of pollutants
 
     def lists_stations(self) -> bool:

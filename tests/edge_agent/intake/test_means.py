@@ -7,12 +7,11 @@ from edge_agent.intake.means import WAIT_SECONDS, MeansIntake
 from edge_agent.messages.means import MOST_BYTES, read_means, write_means
 from edge_agent.messages.payloads import Window
 from edge_agent.settings import Settings
-from hazecast.areas import POLLUTANTS
 from hazecast.forecasting import Forecaster
 from hazecast.grid import Grid
 from hazecast.hours import hour_text
 from hazecast.mqtt import Message
-from hazecast.variables import VARIABLES
+from hazecast.variables import POLLUTANTS, VARIABLES
 from tests.edge_agent.rig import TOPICS
 
 HOUR = 475_000
